@@ -1,0 +1,1 @@
+"""Everything between a study file and its report."""

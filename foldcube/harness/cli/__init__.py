@@ -1,0 +1,1 @@
+"""Thin click commands, one a module."""

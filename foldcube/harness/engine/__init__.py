@@ -1,0 +1,1 @@
+"""Splits, plan, tasks and runner: what turns a study into cells."""
