@@ -1,0 +1,1 @@
+"""The plain classifiers that a new method has to beat."""

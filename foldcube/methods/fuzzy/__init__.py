@@ -1,0 +1,1 @@
+"""Takagi-Sugeno-Kang (TSK) fuzzy classifiers."""
