@@ -1,4 +1,4 @@
-"""The error that means "your input needs a change", as opposed to a fault in foldcube."""
+"""The errors that are shown as a message, as opposed to a fault in foldcube."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -22,3 +22,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     names = list(by_folded.values())
     more = f" and {len(names) - 20} more" if len(names) > 20 else ""
     return f"Choose from {', '.join(names[:20])}{more}." if names else ""
+
+
+class RunStopped(RuntimeError):
+    """The run could not go on. What it had finished is stored, and running it again resumes."""

@@ -1,0 +1,59 @@
+"""A cluster of single-threaded processes on this machine, reachable from loopback only."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from unittest.mock import patch
+
+import dask
+from distributed import Client, LocalCluster
+
+LOOPBACK = "127.0.0.1"
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+)
+# For every scheduler that foldcube starts itself.
+SCHEDULER_SETTINGS = {
+    "distributed.scheduler.allowed-failures": 0,  # The dispatcher does the retrying.
+    "distributed.scheduler.active-memory-manager.start": False,  # Keep each worker's copy.
+    "distributed.scheduler.work-stealing-interval": "100ms",
+    "distributed.scheduler.worker-ttl": None,  # Compiled code can block heartbeats for long.
+}
+WORKER_SETTINGS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.pause": False,  # Nothing could be spilled, so a pause would stay.
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
+    "distributed.nanny.environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+}
+# Ctrl-C reaches the whole process group, and only the client should act on it.
+IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+
+@contextmanager
+def local_client(workers: int | None) -> Iterator[Client]:
+    """Start ``workers`` processes, by default one a core."""
+    with (
+        dask.config.set({**SCHEDULER_SETTINGS, **WORKER_SETTINGS}),
+        patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, "1")),
+        # Under this name, a new process does not run the caller's script again.
+        patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None), create=True),
+        LocalCluster(
+            n_workers=workers or dask.system.CPU_COUNT,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            silence_logs=logging.CRITICAL,
+            preload=[IGNORE_INTERRUPTS],
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

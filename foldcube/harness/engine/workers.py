@@ -1,0 +1,126 @@
+"""Where jobs run: in this process, or on a cluster that starts when the first job arrives."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
+
+from foldcube.errors import InputError
+from foldcube.harness.engine.jobs import Failure, Job, attempt
+from foldcube.harness.engine.progress import Bar, say
+from foldcube.harness.engine.versions import software
+from foldcube.harness.engine.watchdog import watching_compilation
+
+if TYPE_CHECKING:
+    from foldcube.harness.engine.dispatch import Dispatcher
+
+__all__ = ["Failure", "Job", "Workers"]
+
+PATIENCE_SECONDS = 120
+
+
+class Workers:
+    """Runs jobs. Give at most one of the first four arguments.
+
+    Parameters
+    ----------
+    count : local worker processes; by default one a core, and 0 for the calling process alone
+    scheduler : the address of a running Dask scheduler
+    cluster : a file that describes a batch-queue cluster to start
+    client : the caller's own ``distributed.Client``
+    performance_report : where to save Dask's performance report
+    """
+
+    def __init__(
+        self,
+        count: int | None = None,
+        scheduler: str | None = None,
+        cluster: Path | None = None,
+        client: Any = None,
+        performance_report: Path | None = None,
+    ) -> None:
+        places = {"workers": count, "scheduler": scheduler, "cluster": cluster, "client": client}
+        given = [name for name, value in places.items() if value is not None]
+        if len(given) > 1:
+            raise InputError(f"Both {given[0]} and {given[1]} say where to run. Give one of them.")
+        self.count, self.scheduler, self.cluster, self.client = count, scheduler, cluster, client
+        self.performance_report = performance_report
+        self.free_to_choose = not given and performance_report is None
+        self.dispatcher: Dispatcher | None = None
+        self.bar: Bar | None = None
+        self.results: WeakKeyDictionary[Job, Any] = WeakKeyDictionary()
+        self.cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    def map(
+        self,
+        jobs: Iterable[Job],
+        total: int | None = None,
+        description: str = "Working",
+        head_start: float = 0,
+        while_waiting: Callable[[], None] = lambda: None,
+    ) -> Iterator[tuple[Job, Any]]:
+        """Yield each job with its result or its Failure, in any order.
+
+        Unless the caller said where to run, the first ``head_start`` seconds of work are done in
+        this process, so that a small study is over before a cluster would have started.
+        """
+        waiting = iter(jobs)
+        if not self.free_to_choose or self.dispatcher:
+            head_start = float("inf") if self.count == 0 else 0
+        with Bar(description, total) as self.bar:
+            until = time.monotonic() + head_start
+            while time.monotonic() < until and (job := next(waiting, None)):
+                with watching_compilation(self.bar.compiling):
+                    outcome = self.run_here(job)
+                self.bar.advance(job.size)
+                yield job, outcome
+            if first := next(waiting, None):
+                self.dispatcher = self.dispatcher or self.connect()
+                for job, outcome in self.dispatcher.map(chain([first], waiting), while_waiting):
+                    self.bar.advance(job.size)
+                    yield job, outcome
+
+    def run_here(self, job: Job) -> Any:
+        for argument in job.args:
+            if isinstance(argument, Job) and argument not in self.results:
+                self.results[argument] = self.run_here(argument)
+        arguments = [self.results[arg] if isinstance(arg, Job) else arg for arg in job.args]
+        return attempt(None, job.function, *arguments)
+
+    def connect(self) -> "Dispatcher":
+        import dask
+
+        from foldcube.harness.engine import clusters
+        from foldcube.harness.engine.dispatch import COMPILING_TOPIC, Dispatcher
+        from foldcube.harness.engine.local_cluster import local_client
+
+        enter = self.cleanup.enter_context
+        # The cohort travels in the graph, so that a lost worker cannot take the only copy.
+        enter(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))
+        if self.cluster:
+            queue = clusters.read_queue(self.cluster)
+            client = enter(clusters.queue_client(queue))
+            dispatcher = Dispatcher(client, software(), queue.patience, queue.most_workers)
+        elif self.scheduler or self.client:
+            client = self.client or enter(clusters.scheduler_client(str(self.scheduler)))
+            clusters.require_same_software(client)
+            dispatcher = Dispatcher(client, software(), PATIENCE_SECONDS)
+        else:
+            client = enter(local_client(self.count))
+            dispatcher = Dispatcher(client, None, PATIENCE_SECONDS)
+        say(f"Dashboard: {client.dashboard_link}")
+        client.subscribe_topic(COMPILING_TOPIC, lambda _: self.bar and self.bar.compiling())
+        self.cleanup.callback(clusters.leave, client, COMPILING_TOPIC)
+        self.cleanup.callback(dispatcher.release)
+        if self.performance_report:
+            enter(clusters.recording_performance(client, self.performance_report))
+        return dispatcher
