@@ -24,7 +24,7 @@ class Columns(NamedTuple):
     value: np.ndarray
     floor: np.ndarray  # Each feature's least value.
     rank_line: np.ndarray  # Each feature's line in `rank`, or -1.
-    rank: np.ndarray  # rank[line, row] counts entries from 1; 0 is a row at the floor.
+    rank: np.ndarray  # rank[row, line] counts entries from 1; 0 is a row at the floor.
     fingerprint: np.ndarray  # Equal for rows with equal features.
 
 
@@ -44,7 +44,7 @@ def sort_columns(X: Any) -> Columns:
         value,
         floor,
         rank_line,
-        np.zeros((n_lines, n_rows), np.uint32),
+        np.zeros((n_rows, n_lines), np.uint32),
         np.zeros(n_rows, np.uint64),
     )
     _index_rows(columns, value.view(np.uint64))
@@ -85,4 +85,4 @@ def _index_rows(columns: Columns, value_bits: np.ndarray) -> None:
             row = columns.row[entry]
             columns.fingerprint[row] += scramble(value_bits[entry] ^ salt)
             if line >= 0:
-                columns.rank[line, row] = entry - first + 1
+                columns.rank[row, line] = entry - first + 1

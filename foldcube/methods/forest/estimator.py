@@ -11,12 +11,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldcube.methods.forest.cuts import Rules
+from foldcube.methods.forest.gini import Targets
 from foldcube.methods.forest.growth import (
     UNLIMITED_DEPTH,
-    class_targets,
     draw_patients,
     grow,
-    label_targets,
     tree_seeds,
 )
 
@@ -79,7 +78,8 @@ class Forest(ClassifierMixin, BaseEstimator):
         rules = self._rules(X.shape[1])
         self.classes_, y = encode_target(y)
         self.multilabel_ = y.ndim == 2
-        targets = label_targets(y) if self.multilabel_ else class_targets(y, len(self.classes_))
+        n_labels = len(self.classes_)
+        targets = Targets.of_labels(y) if self.multilabel_ else Targets.of_classes(y, n_labels)
         seeds, patient = tree_seeds(self.random_state, self.n_estimators), patient_of(y, groups)
         if self.splitter == "best" if self.bootstrap is None else self.bootstrap:
             draws = draw_patients(seeds, patient, int(patient.max()) + 1)

@@ -8,7 +8,10 @@ from sklearn.utils import check_random_state
 from foldcube.methods.compiled import kernel
 from foldcube.methods.forest.bits import random_below, scramble, step
 from foldcube.methods.forest.columns import Columns, sort_columns
-from foldcube.methods.forest.cuts import Node, Rules, Targets, Workspace, best_cut, find_members
+from foldcube.methods.forest.cuts import Rules, best_cut, keep_above
+from foldcube.methods.forest.gini import Targets
+from foldcube.methods.forest.lanes import N_LANES
+from foldcube.methods.forest.nodes import Node, Workspace, find_members, row_of
 from foldcube.methods.forest.trees import Trees
 
 UNLIMITED_DEPTH = 2**62
@@ -46,22 +49,6 @@ def _count_draws(seeds: np.ndarray, n_draws: int, counts: np.ndarray, state: np.
             counts[tree, random_below(state, counts.shape[1])] += 1
 
 
-def class_targets(classes: np.ndarray, n_classes: int) -> Targets:
-    """Targets from each row's class number."""
-    start = np.arange(len(classes) + 1, dtype=np.uint64)
-    copies = np.ones(len(classes), np.uint32)
-    return Targets(start, classes.astype(np.uint32), copies, n_classes, True)
-
-
-def label_targets(labels: np.ndarray, copy_per_label: bool = False) -> Targets:
-    """Targets from a boolean matrix; with ``copy_per_label``, as single-label copies (PT5)."""
-    sizes = labels.sum(axis=1)
-    start = np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint64)
-    copies = (sizes if copy_per_label else np.ones_like(sizes)).astype(np.uint32)
-    label = np.nonzero(labels)[1].astype(np.uint32)
-    return Targets(start, label, copies, labels.shape[1], bool((sizes == 1).all()))
-
-
 def grow(X: Any, targets: Targets, draws: np.ndarray, seeds: np.ndarray, rules: Rules) -> Trees:
     """One tree for each seed, on the rows weighted by its line of ``draws``."""
     (n_rows, n_features), n_trees = X.shape, len(seeds)
@@ -81,20 +68,9 @@ def grow(X: Any, targets: Targets, draws: np.ndarray, seeds: np.ndarray, rules: 
     height = n_rows.bit_length() + 2  # The smaller child is cut first.
     start, end, depth, mass, link = np.empty((5, height), np.int64)
     pending = Pending(start, end, depth, mass, link, np.empty((height, targets.n_labels), np.int32))
-    work = _workspace(n_rows, n_features, targets.n_labels)
+    work = Workspace.allocate(n_rows, n_features, targets.n_labels)
     _grow_trees(sort_columns(X), targets, draws, seeds, rules, work, pending, trees)
     return trees.trimmed()
-
-
-def _workspace(n_rows: int, n_features: int, n_labels: int) -> Workspace:
-    weight, order, place, members, unsorted, bits_before = np.zeros((6, n_rows + 1), np.uint32)
-    bits, used_words = np.zeros((2, n_rows // 64 + 1), np.uint64)
-    random, features = np.empty(1, np.uint64), np.empty(n_features, np.uint32)
-    side = np.empty(n_labels, np.int32)
-    return Workspace(
-        random, features, weight, order, place, members, unsorted, side, bits, used_words,
-        bits_before,
-    )  # fmt: skip
 
 
 @kernel(_nrt=False)
@@ -141,7 +117,11 @@ def _plant(draws: np.ndarray, targets: Targets, work: Workspace, pending: Pendin
     size = 0
     for row in range(len(draws)):
         drawn = (draws[row] > 0) & (targets.copies[row] > 0)
-        work.weight[row], work.order[size] = draws[row], row
+        work.weight[row], work.mass[row] = draws[row], draws[row] * targets.copies[row]
+        if targets.n_labels <= N_LANES:
+            for index in range(targets.start[row], targets.start[row + 1]):
+                work.lanes[row, targets.label[index]] = draws[row]
+        work.order[size] = row
         work.place[row] = size if drawn else len(draws)
         size += drawn
     pending.start[0], pending.end[0], pending.depth[0], pending.link[0] = 0, size, 0, -1
@@ -157,7 +137,7 @@ def _add_up(top: int, targets: Targets, work: Workspace, pending: Pending) -> No
     for place in range(np.uint64(pending.start[top]), np.uint64(pending.end[top])):
         row = work.order[place]
         weight = np.int64(work.weight[row])
-        mass += weight * targets.copies[row]
+        mass += work.mass[row]
         for index in range(targets.start[row], targets.start[np.uint64(row + 1)]):
             totals[targets.label[index]] += weight
     pending.mass[top] = mass
@@ -182,7 +162,7 @@ def _can_cut(columns: Columns, node: Node, rules: Rules, work: Workspace) -> boo
     if node.squares == node.mass * labelled:
         return False
     first = columns.fingerprint[work.order[node.start]]
-    for place in range(node.start + 1, node.end):  # noqa: SIM110
+    for place in range(node.start + 1, node.end):
         if columns.fingerprint[work.order[place]] != first:
             return True
     return False
@@ -203,15 +183,12 @@ def _partition(
     columns: Columns, feature: int, threshold: float, node: Node, work: Workspace
 ) -> int:
     """Swap the rows above the threshold to the node's end, and return where they begin."""
-    first, count = columns.start[feature], np.uint64(0)
-    for i in range(find_members(columns, feature, node, work, False)):
-        entry = np.uint64(first + work.members[i])
-        work.members[count] = columns.row[entry]
-        count += np.uint64(columns.value[entry] > threshold)
+    count = find_members(columns, feature, node, work, False)
+    count = keep_above(columns.value[columns.start[feature] :], threshold, count, work.members)
     middle = np.uint64(node.end)
     for i in range(count):
         middle -= np.uint64(1)
-        row, displaced = work.members[i], work.order[middle]
+        row, displaced = row_of(work.members[i]), work.order[middle]
         place = work.place[row]
         work.order[place], work.place[displaced] = displaced, place
         work.order[middle], work.place[row] = row, middle
