@@ -1,0 +1,228 @@
+"""Kernels that count the texture matrices in a Grid's levels.
+
+Each counts into a flat table whose rows hold ``width`` grey levels, 0 included, and leaves
+that table zero again. It hands back the matrix as *cells*: rows of (row, level, count).
+"""
+
+import numpy as np
+
+from foldcube.methods.compiled import kernel
+from foldcube.methods.radiomics.bits import WORD, at, count_bits, differ, lowest_bit
+
+BLOCK = 16 * WORD
+_EMPTY = np.zeros(WORD, np.int32)
+
+
+@kernel
+def collect_cells(table: np.ndarray, rows: int, width: int, cells: np.ndarray) -> int:
+    """Move the counts of the first rows into ``cells``, except level 0. Return how many."""
+    used = 0
+    for start in range(0, rows * width, WORD):
+        filled = differ(table, start, _EMPTY, 0)
+        while filled:
+            place = at(start + lowest_bit(filled))
+            filled &= filled - 1
+            row = place // at(width)
+            level = place - row * at(width)
+            cells[at(used), 0], cells[at(used), 1], cells[at(used), 2] = row, level, table[place]
+            used += level != 0
+            table[place] = 0
+    return used
+
+
+@kernel
+def count_runs(
+    levels: np.ndarray,
+    first: int,
+    last: int,
+    offset: int,
+    width: int,
+    line_starts: np.ndarray,
+    run_table: np.ndarray,
+    pair_table: np.ndarray,
+) -> int:
+    """Count runs as (length, level), and the unequal pairs at their ends as (higher, lower).
+
+    Return the longest run. Equal pairs follow from the runs, so only changes are visited.
+    """
+    per_step, longest = 1 / offset, 0
+    for start in range(first, last, WORD):
+        changes = differ(levels, start, levels, start - offset)
+        while changes:
+            place = start + lowest_bit(changes)
+            changes &= changes - 1
+            ended, begun = np.int64(levels[at(place - offset)]), np.int64(levels[at(place)])
+            step = np.int64((place + 0.5) * per_step)
+            line = at(place - step * offset)
+            length = (step - line_starts[line]) * (ended > 0)
+            line_starts[line] = step
+            longest = length if length > longest else longest
+            run_table[at(length * width + ended)] += 1
+            higher = ended if ended > begun else begun
+            pair_table[at(higher * width + ended + begun - higher)] += 1
+    return longest
+
+
+@kernel
+def add_equal_pairs(
+    runs: np.ndarray, width: int, pair_table: np.ndarray, histogram: np.ndarray
+) -> None:
+    """A run of n pixels holds n - 1 equal pairs. Also count each level's pixels."""
+    for level in range(width):
+        histogram[level] = 0
+    for cell in range(len(runs)):
+        length, level, count = int(runs[cell, 0]), int(runs[cell, 1]), int(runs[cell, 2])
+        pair_table[at(level * width + level)] += (length - 1) * count
+        histogram[at(level)] += length * count
+
+
+@kernel
+def count_neighbourhoods(
+    levels: np.ndarray,
+    first: int,
+    last: int,
+    offsets: np.ndarray,
+    inside_bits: np.ndarray,
+    neighbours: np.ndarray,
+    histogram: np.ndarray,
+    scratch: np.ndarray,
+    table: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    """Count dependences as (1 + equal neighbours, level), and sum the NGTDM's differences.
+
+    ``gaps[n, level]`` sums |n level - the neighbours' sum| over pixels with n neighbours.
+    A pixel that equals all its neighbours adds nothing there, and is counted by subtraction.
+    """
+    width, everyone = len(histogram), 2 * len(offsets)
+    for block in range(first, last, BLOCK):
+        size = BLOCK if block + BLOCK < last else last - block
+        # One number holds a pixel's count of equal neighbours, above bit 20, and their sum.
+        for index in range(len(offsets)):
+            before, after = block - offsets[index], block + offsets[index]
+            for x in range(size):
+                own, left, right = (
+                    levels[at(block + x)],
+                    levels[at(before + x)],
+                    levels[at(after + x)],
+                )
+                equal = (own == left) + (own == right)
+                scratch[at(x)] = (scratch[at(x)] if index else 0) + left + right + (equal << 20)
+        for start in range(block, block + size, WORD):
+            varied = 0
+            for index in range(len(offsets)):
+                varied |= differ(levels, start, levels, start - offsets[index])
+                varied |= differ(levels, start, levels, start + offsets[index])
+            varied &= inside_bits[at(start >> 6)]
+            while varied:
+                place = start + lowest_bit(varied)
+                varied &= varied - 1
+                level, count = np.int64(levels[at(place)]), np.int64(neighbours[at(place)])
+                packed = scratch[at(place - block)]
+                table[at(((packed >> 20) + 1) * width + level)] += 1
+                gaps[at(count), at(level)] += abs(count * level - (packed & 0xFFFFF))
+    for level in range(1, width):
+        rest = histogram[level]
+        for row in range(1, everyone + 1):
+            rest -= table[at(row * width + level)]
+        table[at((everyone + 1) * width + level)] = rest
+
+
+@kernel
+def list_runs(
+    levels: np.ndarray, first: int, last: int, joined: bool, words: np.ndarray, runs: np.ndarray
+) -> int:
+    """Number the runs along x, as rows of (parent, length, level), and return how many.
+
+    ``words[w]`` becomes (the bits where runs start, the last run before them). Unless x is a
+    ``joined`` direction, each pixel is a run. Run 0 is the margin.
+    """
+    run, begun = 0, first
+    runs[0, 0] = runs[0, 2] = 0
+    for start in range(first, last, WORD):
+        breaks = differ(levels, start, levels, start - 1) if joined else -1
+        words[at(start >> 6), 0], words[at(start >> 6), 1] = breaks, run
+        while breaks:
+            place = start + lowest_bit(breaks)
+            breaks &= breaks - 1
+            runs[at(run), 1] = place - begun
+            run, begun = run + 1, place
+            runs[at(run), 0], runs[at(run), 2] = run, levels[at(place)]
+    return run + 1
+
+
+@kernel
+def join_runs(
+    levels: np.ndarray,
+    first: int,
+    last: int,
+    offsets: np.ndarray,
+    slants: np.ndarray,
+    inside_bits: np.ndarray,
+    words: np.ndarray,
+    runs: np.ndarray,
+) -> None:
+    """Union-find: give runs of one level that touch a common root, the earliest of them.
+
+    ``slants`` is each direction's step along x. Two runs are joined once: where their overlap
+    begins, or else where they meet corner to corner.
+    """
+    for start in range(first, last, WORD):
+        inside = inside_bits[at(start >> 6)]
+        for index in range(len(offsets) if inside else 0):
+            offset, slant = offsets[index], slants[index]
+            other = start - offset
+            if slant:
+                meetings = differ(levels, start, levels, start - slant)
+                meetings &= differ(levels, other, levels, other + slant)
+            else:
+                meetings = words[at(start >> 6), 0] | differ(levels, other, levels, other - 1)
+            meetings &= inside & ~differ(levels, start, levels, other)
+            while meetings:
+                here = start + lowest_bit(meetings)
+                meetings &= meetings - 1
+                own, met = _run_at(words, here), _run_at(words, here - offset)
+                own_root, met_root = _root(runs, own), _root(runs, met)
+                root = own_root if own_root < met_root else met_root
+                runs[own_root, 0] = runs[met_root, 0] = runs[own, 0] = runs[met, 0] = root
+
+
+@kernel(inline="always")
+def _run_at(words: np.ndarray, place: int) -> int:
+    word = at(place >> 6)
+    return at(words[word, 1] + count_bits(words[word, 0] << (63 - (place & 63))))
+
+
+@kernel(inline="always")
+def _root(runs: np.ndarray, run: int) -> int:
+    root = at(runs[at(runs[run, 0]), 0])
+    while at(runs[root, 0]) != root:
+        runs[root, 0] = runs[at(runs[root, 0]), 0]
+        root = at(runs[root, 0])
+    return root
+
+
+@kernel
+def count_zones(
+    runs: np.ndarray, width: int, row_of_size: np.ndarray, sizes: np.ndarray, table: np.ndarray
+) -> int:
+    """Count zones as (row, level), and return the number of rows. Row r is of size ``sizes[r]``.
+
+    n pixels have fewer than sqrt(2 n) different sizes, so the table stays small.
+    """
+    listed = len(runs) - 1
+    for run in range(len(runs) - 2, 0, -1):
+        parent, size, level = runs[at(run), 0], runs[at(run), 1], runs[at(run), 2]
+        runs[at(parent), 1] += size
+        runs[at(listed), 1], runs[at(listed), 2] = size, level
+        listed -= (parent == run) & (level > 0)
+    rows = 1
+    for zone in range(listed + 1, len(runs)):
+        size = at(runs[at(zone), 1])
+        if not row_of_size[size]:
+            row_of_size[size], sizes[rows] = rows, size
+            rows += 1
+        table[at(row_of_size[size] * width + runs[at(zone), 2])] += 1
+    for row in range(1, rows):
+        row_of_size[sizes[row]] = 0
+    return rows
