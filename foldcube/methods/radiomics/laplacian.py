@@ -38,9 +38,10 @@ def laplacian_of_gaussian(scan: Scan, box: tuple[slice, ...], sigma: float) -> n
         term = frame
         for axis in (curved, *(other for other in axes if other != curved)):
             response = _impulse_response(float(widths[axis]), axis == curved)
+            response = response * sigma**2 if axis == curved else response
             # ITK holds single precision between passes, and the rounding shows at bin edges.
             term = _correlate(term, response, axis, wanted[axis]).astype(np.float32).astype(float)
-        total += term * sigma**2 / scan.spacing[curved] ** 2
+        total += term / scan.spacing[curved] ** 2
     return total
 
 

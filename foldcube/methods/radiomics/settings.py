@@ -19,6 +19,8 @@ ImageType = Literal[
 FeatureClass = Literal["shape", "firstorder", "glcm", "glrlm", "glszm", "gldm", "ngtdm", "shape2D"]
 Positive = Annotated[float, Field(gt=0)]
 
+_SORTED = {group: tuple(sorted(filter(None, names))) for group, names in FEATURES.items()}
+
 
 class Settings(BaseModel):
     """The settings of an extraction. docs/radiomics.md describes each one."""
@@ -95,7 +97,7 @@ class Settings(BaseModel):
         for group, names in self.features.items():
             if group not in self.feature_classes:
                 raise ValueError(f"features names {group!r}: add it to feature_classes.")
-            known = [name for name in FEATURES[group] if name]
+            known = _SORTED[group]
             for name in names:
                 if name not in known:
                     raise ValueError(
@@ -110,6 +112,19 @@ class Settings(BaseModel):
         if self.remove_outliers and not self.normalize:
             raise ValueError("remove_outliers needs normalize = true.")
         return self
+
+    @property
+    def intensity_classes(self) -> list[str]:
+        """The classes that are measured on every filtered image: all but shape."""
+        return [group for group in self.feature_classes if not group.startswith("shape")]
+
+    def features_of(self, group: str) -> tuple[str, ...]:
+        """The features asked for in a class. A choice among "shape" holds for a 2D image too."""
+        picks: dict[Any, tuple[str, ...]] = self.features
+        picked = picks.get(group) or picks.get(group.removesuffix("2D"))
+        return (
+            tuple(name for name in _SORTED[group] if name in picked) if picked else _SORTED[group]
+        )
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:

@@ -21,7 +21,7 @@ class Texture:
 
     def __init__(self, grid: Grid, spacing: np.ndarray, settings: Settings) -> None:
         self.grid, self.classes = grid, settings.feature_classes
-        self.wants_mcc = "MCC" in settings.features.get("glcm", ("MCC",))
+        self.wants_mcc = "MCC" in settings.features_of("glcm")
         self.weights = _direction_weights(grid.directions * spacing, settings.weighting_norm)
         self.scan = (grid.levels, grid.first, grid.last)
         self.offsets = grid.offsets.tolist() or [1]
