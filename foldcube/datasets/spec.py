@@ -1,14 +1,15 @@
 """The ``[data]`` section of a study file."""
 
+import codecs
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Form = Literal["catalogue", "table", "symptom lists", "images"]
 
 _EVERY_FORM = {"group", "positive", "first", "where", "min_label_count", "synthetic"}
-_TABLE_FILE = {"table", "sheet", "encoding", "id", "label"}
-_TABLE_COLUMNS = {"labels", "ignore", "categorical", "decimal"}
+_TABLE_FILE = {"table", "sheet", "encoding", "id", "label", "missing"}
+_TABLE_COLUMNS = {"labels", "ignore", "categorical", "numeric", "decimal"}
 _IMAGE_FILES = {"images", "masks", "on_bad_image", "mask_label", "segmentation_model"}
 _KEYS: dict[Form, set[str]] = {
     "catalogue": {"dataset", "ignore", "group_similar"},
@@ -53,6 +54,8 @@ class DataSpec(BaseModel):
     id: Text | None = None
     ignore: Texts = ()
     categorical: Texts = ()
+    numeric: Texts = ()
+    missing: Texts = ()
 
     terms: Text | None = None
     separators: Texts = ()
@@ -79,6 +82,15 @@ class DataSpec(BaseModel):
         if self.images:
             return "images"
         return "symptom lists" if self.terms else "table"
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError(f'{name!r} is not an encoding; try "cp1252" or "gb18030"') from None
+        return codecs.lookup(name).name
 
     @model_validator(mode="after")
     def _keys_go_together(self) -> Self:

@@ -1,0 +1,1 @@
+"""One way in for every table: CSV, TSV, gzipped, Excel, Parquet and ARFF."""

@@ -1,0 +1,109 @@
+"""An ARFF file's declarations, and Mulan's and MEKA's ways of naming its labels."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from foldcube.datasets.tables.table import check_size
+from foldcube.datasets.tables.words import quoted, some
+from foldcube.errors import InputError
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+VALUE = rf"""{_QUOTED}|[^\s,'"][^\s,]*"""
+_LISTED = re.compile(rf"\s*({_QUOTED}|[^,]*?)\s*,")
+_ATTRIBUTE = re.compile(
+    rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.+)\}}|\s(numeric|real|integer|string|date)\b.*)",
+    re.IGNORECASE,
+)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+class Attribute(NamedTuple):
+    name: str
+    kind: str
+    levels: tuple[str, ...] = ()
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("numeric", "real", "integer") or set(self.levels) == {"0", "1"}
+
+
+def unquote(text: str) -> str:
+    if len(text) < 2 or text[0] not in "'\"" or text[-1] != text[0]:
+        return text
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text[1:-1]).strip()
+
+
+def split_values(text: str) -> list[str]:
+    """The values of a row or of a nominal declaration. Weka takes tabs and spaces for commas."""
+    values = _LISTED.findall(text + ",") if "," in text else re.findall(VALUE, text)
+    return [unquote(value) for value in values]
+
+
+def read_header(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[str, list[Attribute]]:
+    """The relation and the attributes. Consumes ``lines`` up to @data."""
+    relation = ""
+    attributes: dict[str, Attribute] = {}
+    for number, line in lines:
+        if line.lower().startswith("@relation"):
+            relation = line
+        elif line.lower() == "@data" and attributes:
+            return relation, list(attributes.values())
+        elif match := _ATTRIBUTE.fullmatch(line):
+            name = unquote(match[1])
+            if name in attributes:
+                raise InputError(f"{path}, row {number}: a second attribute {name!r}. Rename it.")
+            levels = tuple(dict.fromkeys(split_values(match[2] or "")))
+            attributes[name] = Attribute(name, (match[3] or "nominal").lower(), levels)
+            check_size(path, 0, len(attributes))
+        else:
+            raise InputError(
+                f"{path}, row {number}: {quoted(line)} is not a declaration. Write @attribute, "
+                "a name, and numeric, string, date or {levels}; then @data before the rows."
+            )
+    raise InputError(f"{path}: there is no @data line. Export the file again.")
+
+
+def declared_labels(
+    path: Path, relation: str, attributes: Sequence[Attribute], label_file: Path | None
+) -> tuple[str, ...]:
+    """The labels by Mulan's XML, else by MEKA's -C, else Weka's last nominal attribute."""
+    names = [attribute.name for attribute in attributes]
+    if label_file := label_file or mulan_file(path):
+        listed = _mulan_labels(label_file)
+        if unknown := sorted(listed - set(names)):
+            raise InputError(
+                f"{label_file}: {path.name} has no attribute {some(unknown)}. "
+                "Set `label_file` to the XML that belongs to it."
+            )
+        return tuple(name for name in names if name in listed)
+    if meka := re.search(r"(?<![\w-])-[Cc]\s+(-?[0-9]{1,9})\b", relation):
+        count = int(meka[1])
+        moved = re.search(r"attribute\.(Remove|Reorder)-", relation[meka.end() :])
+        if moved or not 0 < abs(count) < len(names):
+            cause = "Weka moved the attributes later" if moved else "the attributes do not fit it"
+            raise InputError(
+                f"{path}: @relation says {meka[0]}, but {cause}. "
+                "Name the labels with `labels` or `label_file`."
+            )
+        return tuple(names[:count] if count > 0 else names[count:])
+    return (names[-1],) if attributes[-1].levels else ()
+
+
+def mulan_file(path: Path) -> Path | None:
+    """yeast.xml, if it lies beside yeast.arff or yeast-train.arff."""
+    stem = re.sub(r"\.arff(\.gz)?$", "", path.name, flags=re.IGNORECASE)
+    stems = (stem, re.sub(r"[-_](train|test)$", "", stem))
+    return next(filter(Path.is_file, (path.with_name(f"{s}.xml") for s in stems)), None)
+
+
+def _mulan_labels(path: Path) -> set[str]:
+    try:
+        elements = ElementTree.parse(path).iterfind(".//{*}label")
+    except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read as XML ({error}). Check `label_file`.") from error
+    if names := {element.get("name", "").strip() for element in elements}:
+        return names
+    raise InputError(f'{path}: names no labels. List each as <label name="..."/>.')

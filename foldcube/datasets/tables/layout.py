@@ -1,0 +1,112 @@
+"""Where the table is in a sheet: below any title, above any totals, between empty rows."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldcube.datasets.tables.numbers import read_number
+from foldcube.datasets.tables.table import Table, as_text
+from foldcube.datasets.tables.words import counted, fold, tidy
+from foldcube.errors import InputError
+
+HEAD_ROWS = 60
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "summe", "合计", "总计"}
+
+
+def count_named(row: Sequence[str], named: Collection[str]) -> int:
+    """How many of the folded names that the study uses are in this row."""
+    return len({fold(tidy(cell)) for cell in row if cell} & set(named)) if named else 0
+
+
+def find_header(path: Path, head: Sequence[Sequence[str]], named: Collection[str]) -> int:
+    """The first row that is nearly full, among those with most of the study's column names."""
+    widest = max((sum(map(bool, row)) for row in head), default=0)
+    if widest == 0:
+        raise InputError(f"{path}: the file holds no table. Export it again.")
+    # A column of row numbers often has no name.
+    fullness = [len(set(row) - {""}) + (any(row) and not row[0]) for row in head]
+    found = [count_named(row, named) for row in _until_complete(head, named, fullness, widest)]
+    candidates = [i for i, count in enumerate(found) if count == max(found)]
+    full = [i for i in candidates if fullness[i] >= 0.75 * widest]
+    header = full[0] if full else max(candidates, key=fullness.__getitem__)
+    below = header + 1
+    names_groups = (
+        below < len(head)
+        and fullness[below] > fullness[header]
+        and 0 < found[header] <= count_named(head[below], named)
+        and all(read_number(cell) is None for cell in head[below])
+    )
+    return below if names_groups else header
+
+
+def _until_complete(
+    head: Sequence[Sequence[str]], named: Collection[str], fullness: list[int], widest: int
+) -> Sequence[Sequence[str]]:
+    """The rows down to the first that is full and holds every name: none below can do better."""
+    for i, row in enumerate(head):
+        if fullness[i] >= 0.75 * widest and count_named(row, named) == len(named):
+            return head[: i + 1]
+    return head
+
+
+def unnamed(position: int) -> str:
+    return f"(column {position + 1})"
+
+
+def build_table(
+    path: Path, header: Sequence[str], columns: Sequence[Any], rows: np.ndarray, **details: Any
+) -> Table:
+    """Name the columns, and leave out nameless empty columns, empty rows and totals."""
+    by_name: dict[str, Any] = {}
+    seen: Counter[str] = Counter()
+    for position, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True)):
+        if not name and _blank(column).all():
+            continue
+        seen[name] += 1
+        if name and seen[name] > 1:
+            name = f"{name} {unnamed(position)}"
+        by_name[name or unnamed(position)] = column
+    repeated = frozenset(fold(name) for name, count in seen.items() if name and count > 1)
+    table = Table(path, by_name, rows, repeated=repeated, **details)
+    keep = ~_empty_rows(table)
+    summaries = _summary_rows(table, np.flatnonzero(keep))
+    keep[summaries] = False
+    if summaries:
+        note = f"{path.name}: left out {counted(len(summaries), 'row')} of totals below the table."
+        table = replace(table, notes=(*table.notes, note))
+    return table.take(keep)
+
+
+def _blank(column: Any) -> np.ndarray:
+    if pa.types.is_floating(column.type):
+        blank = pc.is_null(column, nan_is_null=True)
+    else:
+        blank = pc.fill_null(pc.equal(pc.utf8_trim_whitespace(column), ""), True)
+    return blank.to_numpy(zero_copy_only=False)
+
+
+def _empty_rows(table: Table) -> np.ndarray:
+    empty = np.ones(len(table), dtype=bool)
+    for column in table.columns.values():
+        if not empty.any():
+            break
+        empty[empty] = _blank(column if empty.all() else column.filter(pa.array(empty)))
+    return empty
+
+
+def _summary_rows(table: Table, filled: np.ndarray) -> list[int]:
+    """The last rows, if each opens with a word such as "Total" that no row above them does."""
+    summaries = []
+    for row in filled[:0:-1].tolist():
+        cells = ((name, as_text(column[row].as_py())) for name, column in table.columns.items())
+        name, text = next((cell for cell in cells if cell[1]), ("", ""))
+        if fold(text).rstrip(":") not in _SUMMARIES or (table.text(name) == text).sum() > 1:
+            break
+        summaries.append(row)
+    return summaries
