@@ -6,7 +6,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Imported on first use, so that `foldcube --help` does not wait for the numerical stack.
-_HOMES = {"run": "foldcube.harness.api", "load": "foldcube.harness.store"}
+_HOMES = {"run": "foldcube.harness.api", "load": "foldcube.harness.api"}
 __all__ = ["load", "run"]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 ScoreKind = Literal["probability", "decision", "p_value"]
 Candidates = Sequence[Mapping[str, Any]]
+SCORE_METHODS = ("p_values", "predict_proba", "decision_function")
 
 
 class Predictions(NamedTuple):
@@ -94,6 +95,23 @@ class Describable(Protocol):
         """Arrays, numbers and text, such as rules or weights. They are stored with the cell."""
 
 
+def offers(estimator: Any, path: str) -> bool:
+    """Whether the estimator has this path, and it still stands for its ``fit`` and ``predict``.
+
+    A path that is inherited from another package would pass over a subclass's own methods.
+    """
+    classes = type(estimator).__mro__
+    depth = next((i for i, owner in enumerate(classes) if path in vars(owner)), None)
+    if depth is None or not hasattr(estimator, path):
+        return False
+    package = classes[depth].__module__.partition(".")[0]
+    return all(
+        owner.__module__.partition(".")[0] == package
+        or vars(owner).keys().isdisjoint({"fit", "predict", *SCORE_METHODS})
+        for owner in classes[:depth]
+    )
+
+
 def score_kind(estimator: Any) -> ScoreKind:
     """What the scores of ``predict_with_scores`` are."""
     if hasattr(estimator, "p_values"):
@@ -101,12 +119,15 @@ def score_kind(estimator: Any) -> ScoreKind:
     return "probability" if hasattr(estimator, "predict_proba") else "decision"
 
 
-def predict_with_scores(estimator: Any, X: Any) -> Predictions:
-    """The scores and labels of any fitted scikit-learn classifier, in one form."""
+def predict_with_scores(estimator: Any, X: Any, labels_only: bool = False) -> Predictions:
+    """The scores and labels of any fitted scikit-learn classifier, in one form.
+
+    With ``labels_only``, or if it has no scores, the predicted labels stand in for them.
+    """
     labels = np.asarray(estimator.predict(X))
     multilabel = labels.ndim == 2
     predicted = labels.astype(bool) if multilabel else labels[:, None] == estimator.classes_
-    for name in ("p_values", "predict_proba", "decision_function"):
+    for name in () if labels_only else SCORE_METHODS:
         if hasattr(estimator, name):
             score = getattr(estimator, name)(X)
             break

@@ -1,21 +1,32 @@
 """The ``foldcube`` command. A subcommand's module is imported only when it is called."""
 
+import signal
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from foldcube import __version__
-from foldcube.errors import InputError
+from foldcube.errors import InputError, RunStopped
 
 COMMANDS = (
     "demo", "init", "check", "run", "status", "compare", "report", "export",
     "explain", "predict", "extract", "segment", "diff", "schedule",
 )  # fmt: skip
+RESUMING = "Finished work is kept, and the same command resumes."
 
 
 class BadInput(click.ClickException):
     exit_code = 2
+
+
+class Stopped(click.ClickException):
+    exit_code = 3
+
+
+def interrupt(number: int, _: object) -> NoReturn:
+    """Treat SIGTERM as Ctrl-C, so that finished cells are stored and the cluster is closed."""
+    raise KeyboardInterrupt(number)
 
 
 class Commands(click.Group):
@@ -30,8 +41,14 @@ class Commands(click.Group):
         return import_module(f"{__package__}.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, interrupt)
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt as error:
+            click.echo(f"Interrupted. {RESUMING}", err=True)
+            raise SystemExit(128 + (error.args or [signal.SIGINT])[0]) from None
+        except RunStopped as error:
+            raise Stopped(f"{error} {RESUMING}") from error
         except InputError as error:
             raise BadInput(str(error)) from error
         except BrokenPipeError:

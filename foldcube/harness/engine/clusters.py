@@ -68,7 +68,9 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
         "worker_extra_args": [*lifetime, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"],
         "job_script_prologue": [f"export {name}=1" for name in THREAD_VARIABLES],
     }
-    scheduler = {"dashboard_address": f"{LOOPBACK}:0"} | ({"host": queue.host} if queue.host else {})
+    scheduler = {"dashboard_address": f"{LOOPBACK}:0"} | (
+        {"host": queue.host} if queue.host else {}
+    )
     return {
         "cores": queue.cores,
         "processes": queue.cores,

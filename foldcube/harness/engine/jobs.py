@@ -1,12 +1,14 @@
 """A unit of work, and how it is carried out wherever it runs."""
 
+import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from foldcube.errors import InputError, RunStopped
 from foldcube.harness.engine.versions import describe_mismatch, software
@@ -51,6 +53,12 @@ def unchanged(value: Any) -> Any:
     return value
 
 
+@lru_cache(maxsize=1)
+def _native_libraries(modules_imported: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
 def attempt(expected: dict[str, str] | None, function: Callable[..., Any], *args: Any) -> Any:
     """Call ``function`` on one native thread, in software equal to ``expected`` if given."""
     if expected and (mismatch := describe_mismatch("A worker", expected, software())):
@@ -59,7 +67,7 @@ def attempt(expected: dict[str, str] | None, function: Callable[..., Any], *args
         if isinstance(argument, Failure):
             return argument
     try:
-        with threadpool_limits(1):
+        with _native_libraries(len(sys.modules)).limit(limits=1):
             return function(*args)
     except RunStopped:
         raise

@@ -45,7 +45,9 @@ def local_client(workers: int | None) -> Iterator[Client]:
         dask.config.set({**SCHEDULER_SETTINGS, **WORKER_SETTINGS}),
         patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, "1")),
         # Under this name, a new process does not run the caller's script again.
-        patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None), create=True),
+        patch.object(
+            sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None), create=True
+        ),
         LocalCluster(
             n_workers=workers or dask.system.CPU_COUNT,
             threads_per_worker=1,

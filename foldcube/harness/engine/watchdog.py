@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
@@ -19,6 +20,7 @@ class Watchdog:
 
     def __init__(self) -> None:
         self.seconds: float | None = None
+        self.seconds_compiling = 0.0
 
     def start(self) -> None:
         if self.seconds:
@@ -30,6 +32,11 @@ class Watchdog:
 
 
 WATCHDOG = Watchdog()
+
+
+def cpu_clock() -> float:
+    """This thread's CPU seconds, without those spent compiling or loading kernels."""
+    return time.thread_time() - WATCHDOG.seconds_compiling
 
 
 @contextmanager
@@ -48,7 +55,7 @@ def time_limit(seconds_a_cell: float | None, cells: int = 1) -> Iterator[None]:
 def watching_compilation(
     announce: Callable[[], None], turn: AbstractContextManager[Any] | None = None
 ) -> Iterator[None]:
-    """Announce when Numba compiles, and keep that off the time limit.
+    """Announce when Numba compiles, and keep that off the clocks.
 
     ``turn`` is a lock shared with other processes. Numba looks in its cache only once it holds
     its own lock, so a process that waited for its turn loads what another has just compiled.
@@ -65,9 +72,12 @@ def watching_compilation(
     class TurnTaker(event.Listener):
         def __init__(self) -> None:
             self.depth = 0
+            self.since = 0.0
 
         def on_start(self, _: Any) -> None:
-            WATCHDOG.stop()
+            if not self.depth:
+                WATCHDOG.stop()
+                self.since = time.thread_time()
             self.depth += 1
             (turn or nullcontext()).__enter__()
 
@@ -75,6 +85,7 @@ def watching_compilation(
             (turn or nullcontext()).__exit__(*sys.exc_info())
             self.depth -= 1
             if not self.depth:
+                WATCHDOG.seconds_compiling += time.thread_time() - self.since
                 WATCHDOG.start()
 
     with ExitStack() as listeners:
