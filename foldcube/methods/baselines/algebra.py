@@ -27,3 +27,35 @@ def add_multiple(target: np.ndarray, factor: float, source: np.ndarray, size: in
     """``target[:size] += factor * source[:size]``."""
     for i in range(size):
         target[i] += factor * source[i]
+
+
+@kernel(fastmath=REORDER)
+def forward_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
+    """Overwrite ``vector`` with L⁻¹ ``vector``, for L in the lower triangle of ``factor``."""
+    for i in range(size):
+        total = 0.0
+        for j in range(i):
+            total += factor[i, j] * vector[j]
+        vector[i] = (vector[i] - total) * (1.0 / factor[i, i])
+
+
+@kernel(fastmath=REORDER)
+def back_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
+    """Overwrite ``vector`` with L⁻ᵀ ``vector``."""
+    for i in range(size - 1, -1, -1):
+        value = vector[i] * (1.0 / factor[i, i])
+        vector[i] = value
+        for j in range(i):
+            vector[j] -= value * factor[i, j]
+
+
+@kernel(fastmath=REORDER)
+def extend_cholesky(factor: np.ndarray, row: int, least_pivot: float) -> None:
+    """Turn ``factor[row, :row + 1]`` from a row of the matrix into that of its Cholesky factor.
+
+    The rows above are already the factor's. ``least_pivot`` bounds the squared diagonal below.
+    """
+    entries = factor[row]
+    forward_substitute(factor, entries, row)
+    pivot = entries[row] - dot(entries, entries, row)
+    entries[row] = np.sqrt(pivot if pivot > least_pivot else least_pivot)

@@ -18,6 +18,7 @@ MAX_ROUNDS = 300
 TOLERANCE = 1e-6
 LARGEST_AUTO_FUZZIFIER = 1.3
 _MEMORY = 6  # Past steps that shape the next one.
+_REACH = 0.02  # Bounds a step's mass-weighted square, as a share of the objective.
 _ON_CENTRE = 1e-13  # Below this share of a row's squared norm, a squared distance is round-off.
 
 
@@ -30,11 +31,13 @@ class Clusters(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """The centred rows with a 1 appended, in both layouts, and their squared norms."""
+    """The centred rows with a 1 appended, in both layouts; their squared norms; and the
+    squared distances within which each lies on a centre."""
 
     by_case: np.ndarray
     by_feature: np.ndarray
     norms: np.ndarray
+    floors: np.ndarray
 
 
 def fuzzy_c_means(
@@ -57,7 +60,8 @@ class FuzzyCMeans:
         self.centred = self.X - self.mean
         by_case = np.column_stack([self.centred, np.ones(len(X))])
         norms = np.einsum("ij,ij->i", self.centred, self.centred)
-        self._rows = _Rows(np.ascontiguousarray(by_case), by_case.T.copy(), norms)
+        floors = _ON_CENTRE * np.maximum(norms, _ON_CENTRE * (norms.max() or 1.0))
+        self._rows = _Rows(np.ascontiguousarray(by_case), by_case.T.copy(), norms, floors)
 
     @cached_property
     def auto_fuzzifier(self) -> float:
@@ -136,12 +140,12 @@ def _evaluate(
     np.dot(terms, rows.by_feature, ratios)
 
     nearest, total, scale = np.empty(n_cases), np.empty(n_cases), np.empty(n_cases)
-    norms = rows.norms
+    norms, floors = rows.norms, rows.floors
     for i in range(n_cases):
         nearest[i], total[i] = np.inf, 0.0
     for k in range(n_clusters):
         for i in range(n_cases):
-            distance, floor = ratios[k, i] + norms[i], _ON_CENTRE * norms[i] + 1e-150
+            distance, floor = ratios[k, i] + norms[i], floors[i]
             distance = distance if distance > floor else floor
             ratios[k, i] = distance
             nearest[i] = distance if distance < nearest[i] else nearest[i]
@@ -185,6 +189,7 @@ def _descend(
     """
     size = len(centres)
     gradient, inverse_mass, step = np.empty(size), np.empty(size), np.empty(size)
+    origin, plain = np.empty(size), np.empty(size)
     moves, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
     curvatures, shares = np.empty(_MEMORY), np.empty(_MEMORY)
     objective = _evaluate(rows, centres, m, weights, ratios, gradient, inverse_mass)
@@ -208,26 +213,30 @@ def _descend(
             share = shares[slot] - dot(changes[slot], step, size) / curvatures[slot]
             add_multiple(step, share, moves[slot], size)
 
+        reach = 0.0
+        for j in range(size):
+            reach += step[j] * step[j] / inverse_mass[j]
+        share = min(1.0, np.sqrt(max(_REACH * objective, gain) / reach))
         slot = newest % _MEMORY
         for j in range(size):
-            moves[slot, j], changes[slot, j] = step[j], -gradient[j]
-            centres[j] += step[j]
-        trial = _evaluate(rows, centres, m, weights, ratios, gradient, inverse_mass)
-        for _ in range(3):
-            if trial <= objective:
-                break
+            origin[j], plain[j] = centres[j], -gradient[j] * inverse_mass[j]
+            changes[slot, j] = -gradient[j]
+        for attempt in range(3):
             for j in range(size):
-                centres[j] -= 0.7 * moves[slot, j]
-                moves[slot, j] *= 0.3
+                moves[slot, j] = share * step[j] if attempt < 2 else plain[j]
+                centres[j] = origin[j] + moves[slot, j]
             trial = _evaluate(rows, centres, m, weights, ratios, gradient, inverse_mass)
+            if trial < objective:
+                break
+            share *= 0.3
+        if not trial < objective:  # Only round-off is left.
+            return done
         objective = trial
         add_multiple(changes[slot], 1.0, gradient, size)
         curvatures[slot] = dot(moves[slot], changes[slot], size)
-        if curvatures[slot] > 0.0:
+        if curvatures[slot] > 0.0 and attempt < 2:
             newest += 1
-            oldest = max(oldest, newest - _MEMORY)
-            stretch = 1.0
+            oldest, stretch = max(oldest, newest - _MEMORY), 1.0
         else:
-            oldest = newest
-            stretch *= 2.0
+            oldest, stretch = newest, 2.0 * stretch if attempt == 0 else 1.0
     return max_rounds

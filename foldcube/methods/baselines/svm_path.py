@@ -1,0 +1,143 @@
+"""Two-class SVMs for many costs, on any number of cases."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from foldcube.methods.baselines.similarity import (
+    gaussian,
+    gaussian_similarity,
+    row_blocks,
+    squared_distances,
+)
+from foldcube.methods.baselines.svm_solver import middle_bias, solve
+
+P = np.array([0.005, 2.0, 5.0, 0.1, 0, 0, 0, 0])
+WORKING_SET = 1024  # The most cases whose kernel matrix is held at once.
+_WORKING_SET_TOLERANCE = 1e-7
+_MOST_WORKING_SETS = 10_000
+
+
+class Cases:
+    """Centred points, with the squared distances that all their Gaussian kernels share."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self.mean = points.mean(axis=0)
+        self.points = points - self.mean
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        return squared_distances(self.points, self.points)
+
+
+class Kernel:
+    """The linear kernel, or ``exp(-steepness * |x - x'|²)`` if a steepness is given."""
+
+    def __init__(self, cases: Cases, steepness: float | None = None) -> None:
+        self.cases, self.steepness = cases, steepness
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        if self.steepness is None:
+            return self.between(slice(None), slice(None))
+        return gaussian(self.cases.distances, self.steepness)
+
+    def between(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> np.ndarray:
+        left, right = self.cases.points[rows], self.cases.points[columns]
+        if self.steepness is None:
+            return left @ right.T.copy()
+        return gaussian_similarity(left, right, self.steepness)
+
+    def combine(self, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """``matrix[:, columns] @ weights``, without the matrix."""
+        points = self.cases.points
+        if self.steepness is None:
+            return points @ (weights @ points[columns])
+        blocks = row_blocks(len(points), len(columns))
+        return np.concatenate([self.between(rows, columns) @ weights for rows in blocks])
+
+
+class Ladder(NamedTuple):
+    """The costs ``first * ratio ** k``. A solve starts from the highest of them below its cost.
+
+    The route to a cost is thus the same whichever others are wanted, and so is every bit of the
+    result, while a grid that lies on the rungs pays for one warm start a point.
+    """
+
+    first: float
+    ratio: float
+
+
+class _Solution(NamedTuple):
+    cost: float
+    dual: np.ndarray
+    residuals: np.ndarray
+    bias: float
+
+
+def cost_path(
+    kernel: Kernel, signs: np.ndarray, costs: Sequence[float], ladder: Ladder
+) -> tuple[np.ndarray, np.ndarray]:
+    """The signed dual coefficients (n_costs, n_cases) and biases, for ``signs`` of +1 and -1."""
+    duals, biases = np.zeros((len(costs), len(signs))), np.empty(len(costs))
+    rung = _Solution(ladder.first / ladder.ratio, np.zeros(len(signs)), signs, 0.0)
+    for position in sorted(range(len(costs)), key=costs.__getitem__):
+        cost = float(costs[position])
+        while rung.cost * ladder.ratio <= cost:
+            rung = _solve_from(rung, kernel, signs, rung.cost * ladder.ratio)
+        ready = rung.cost == cost and cost >= ladder.first
+        solution = rung if ready else _solve_from(rung, kernel, signs, cost)
+        duals[position], biases[position] = solution.dual, solution.bias
+    return duals, biases
+
+
+def linear_cost_path(
+    kernel: Kernel, signs: np.ndarray, costs: Sequence[float], ladder: Ladder
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights (n_costs, n_features) and biases, for the points before centring."""
+    duals, biases = cost_path(kernel, signs, costs, ladder)
+    weights = (
+        duals[:, None] @ kernel.cases.points
+    )  # One product a cost, so that none sways another.
+    return weights[:, 0], biases - (weights @ kernel.cases.mean)[:, 0]
+
+
+def _solve_from(start: _Solution, kernel: Kernel, signs: np.ndarray, cost: float) -> _Solution:
+    dual, residuals, growth = start.dual.copy(), start.residuals.copy(), cost / start.cost
+    if len(signs) <= WORKING_SET:
+        bias = solve(kernel.matrix, signs, cost, growth, dual, residuals, P)
+    else:
+        dual = np.where(np.abs(dual) == start.cost, signs * cost, dual * growth)
+        residuals = signs + growth * (residuals - signs)
+        bias = _solve_in_working_sets(kernel, signs, cost, dual, residuals)
+    return _Solution(cost, dual, residuals, bias)
+
+
+def _solve_in_working_sets(
+    kernel: Kernel, signs: np.ndarray, cost: float, dual: np.ndarray, residuals: np.ndarray
+) -> float:
+    """Solve exactly for the free cases and the worst violators, again and again."""
+    lower, upper = np.minimum(signs * cost, 0), np.maximum(signs * cost, 0)
+    last_used = np.zeros(len(signs))
+    for turn in range(1, _MOST_WORKING_SETS):
+        rising = np.where(dual < upper, residuals, -np.inf)
+        falling = np.where(dual > lower, -residuals, -np.inf)
+        if rising.max() + falling.max() <= _WORKING_SET_TOLERANCE:
+            break
+        free = np.flatnonzero((lower < dual) & (dual < upper))
+        free = free[np.argsort(-last_used[free], kind="stable")[: WORKING_SET * 3 // 4]]
+        each_way = max(min((WORKING_SET - len(free)) // 2, WORKING_SET // 4), 1)
+        rising[free] = falling[free] = -np.inf
+        worst = [np.argpartition(-side, each_way)[:each_way] for side in (rising, falling)]
+        rows = np.unique(np.concatenate([free, *worst]))
+        last_used[rows] = turn
+        part = dual[rows]
+        solve(kernel.between(rows, rows), signs[rows], cost, 1.0, part, residuals[rows], P)
+        moved = part != dual[rows]
+        if not moved.any():
+            break
+        residuals -= kernel.combine(rows[moved], (part - dual[rows])[moved])
+        dual[rows] = part
+    return middle_bias(signs, cost, dual, residuals)
