@@ -11,9 +11,19 @@ from numba import types
 from numba.extending import intrinsic
 
 WORD = 64
+# Larger than any sum of neighbours' levels, so that one number holds that sum and a count.
+SUM_BITS = 20
+EQUAL = 2**SUM_BITS
 
 # As an index, an unsigned number spares the test for a negative one, which stops vectorising.
 at: Any = types.uintp
+
+
+def _lanes(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    """A pointer to array[start : start + WORD] as one vector."""
+    address = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
+    vector = ir.VectorType(context.get_value_type(kind.dtype), WORD)
+    return builder.bitcast(address, vector.as_pointer())
 
 
 @intrinsic
@@ -21,18 +31,33 @@ def differ(_: Any, left: Any, left_start: Any, right: Any, right_start: Any) -> 
     """Bit k says whether left[left_start + k] != right[right_start + k]. Both must have room."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(context.get_value_type(left.dtype), WORD)
-
-        def load(kind: Any, array: Any, start: Any) -> Any:
-            address = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
-            return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-
-        unequal = builder.icmp_unsigned(
-            "!=", load(left, *arguments[:2]), load(right, *arguments[2:])
-        )
-        return builder.bitcast(unequal, ir.IntType(WORD))
+        these = builder.load(_lanes(context, builder, left, *arguments[:2]), align=1)
+        those = builder.load(_lanes(context, builder, right, *arguments[2:]), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", these, those), ir.IntType(WORD))
 
     return types.int64(left, types.int64, right, types.int64), generate
+
+
+@intrinsic
+def add_neighbours(_: Any, sums: Any, levels: Any, start: Any, offset: Any) -> Any:
+    """To sums[k], add the levels at start + k ± offset, and EQUAL for each that is like start + k."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums_array, levels_array, middle, step = arguments
+        target = _lanes(context, builder, sums, sums_array, ir.Constant(middle.type, 0))
+        total = builder.load(target, align=1)
+        own, *neighbours = (
+            builder.load(_lanes(context, builder, levels, levels_array, place), align=1)
+            for place in (middle, builder.sub(middle, step), builder.add(middle, step))
+        )
+        for neighbour in neighbours:
+            total = builder.add(total, builder.zext(neighbour, total.type))
+            raised = builder.add(total, ir.Constant(total.type, [EQUAL] * WORD))
+            total = builder.select(builder.icmp_unsigned("==", own, neighbour), raised, total)
+        builder.store(total, target, align=1)
+        return context.get_dummy_value()
+
+    return types.void(sums, levels, types.int64, types.int64), generate
 
 
 @intrinsic

@@ -46,7 +46,7 @@ class Grid:
         margin = (int(self.offsets.max(initial=0)) // WORD + 2) * WORD
         self.first, self.last = margin, margin + shape[0] * int(steps[0]) + margin
         self.starts = region.starts(shape) + margin
-        self.levels = np.zeros(self.last + margin + WORD, np.uint16)
+        self.levels = np.zeros(self.last + margin + 2 * WORD, np.uint16)
         self.inside = np.zeros(len(self.levels), bool)
         box = self.inside[margin : self.last - margin].reshape(shape)
         box[tuple(map(slice, extents))] = region.mask

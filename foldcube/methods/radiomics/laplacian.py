@@ -4,8 +4,6 @@ That filter is linear and repeats the edge pixels for ever, so it is a convoluti
 impulse response. As a matrix product, only the rows that fall in the box are computed.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from foldcube.errors import InputError
@@ -14,6 +12,11 @@ from foldcube.methods.radiomics.preparation import Scan, require_finite, widened
 # Beyond this many sigmas the impulse response is below 1e-11 of its peak.
 REACH = 20
 BLOCK = 128
+
+# The filter fits a Gaussian with two damped waves, Re(amplitude exp(pole |x| / sigma)).
+_POLES = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])
+_GAUSSIAN = np.array([1.3530 - 1.8151j, -0.3531 - 0.0902j])
+_SECOND_DERIVATIVE = np.array([-1.3563 - 5.2318j, 0.3446 + 2.2355j])
 
 
 def laplacian_of_gaussian(scan: Scan, box: tuple[slice, ...], sigma: float) -> np.ndarray:
@@ -49,16 +52,16 @@ def _reach(width: float) -> int:
     return int(REACH * width) + 4
 
 
-@lru_cache(maxsize=64)
 def _impulse_response(width: float, second_derivative: bool) -> np.ndarray:
-    import SimpleITK as sitk
-
-    impulse = np.zeros((1, 2 * _reach(width) + 1))
-    impulse[0, _reach(width)] = 1
-    gaussian = sitk.RecursiveGaussianImageFilter()
-    gaussian.SetSigma(width)
-    gaussian.SetOrder(gaussian.SecondOrder if second_derivative else gaussian.ZeroOrder)
-    return sitk.GetArrayFromImage(gaussian.Execute(sitk.GetImageFromArray(impulse)))[0]
+    """Scaled to be exact on a constant and, for the derivative, on a parabola too."""
+    distances = np.abs(np.arange(-_reach(width), _reach(width) + 1))
+    waves = np.exp(np.outer(distances / width, _POLES))
+    smooth, curved = (waves @ _GAUSSIAN).real, (waves @ _SECOND_DERIVATIVE).real
+    smooth = smooth / smooth.sum()
+    if not second_derivative:
+        return smooth
+    curved = curved - curved.sum() * smooth
+    return curved / (curved @ distances**2 / 2)
 
 
 def _correlate(array: np.ndarray, taps: np.ndarray, axis: int, rows: np.ndarray) -> np.ndarray:

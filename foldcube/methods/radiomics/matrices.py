@@ -7,9 +7,17 @@ that table zero again. It hands back the matrix as *cells*: rows of (row, level,
 import numpy as np
 
 from foldcube.methods.compiled import kernel
-from foldcube.methods.radiomics.bits import WORD, at, count_bits, differ, lowest_bit
+from foldcube.methods.radiomics.bits import (
+    EQUAL,
+    SUM_BITS,
+    WORD,
+    add_neighbours,
+    at,
+    count_bits,
+    differ,
+    lowest_bit,
+)
 
-BLOCK = 16 * WORD
 _EMPTY = np.zeros(WORD, np.int32)
 
 
@@ -44,22 +52,29 @@ def count_runs(
     """Count runs as (length, level), and the unequal pairs at their ends as (higher, lower).
 
     Return the longest run. Equal pairs follow from the runs, so only changes are visited.
+    All ``offset`` lines advance together, a step at a time; along x there is only one line.
     """
-    per_step, longest = 1 / offset, 0
-    for start in range(first, last, WORD):
-        changes = differ(levels, start, levels, start - offset)
-        while changes:
-            place = start + lowest_bit(changes)
-            changes &= changes - 1
-            ended, begun = np.int64(levels[at(place - offset)]), np.int64(levels[at(place)])
-            step = np.int64((place + 0.5) * per_step)
-            line = at(place - step * offset)
-            length = (step - line_starts[line]) * (ended > 0)
-            line_starts[line] = step
-            longest = length if length > longest else longest
-            run_table[at(length * width + ended)] += 1
-            higher = ended if ended > begun else begun
-            pair_table[at(higher * width + ended + begun - higher)] += 1
+    along_x, longest = offset == 1, 0
+    stride = last - first if along_x else offset
+    for step in range((last - first + stride - 1) // stride):
+        front = first + step * stride
+        for chunk in range(0, stride, WORD):
+            start = front + chunk
+            changes = differ(levels, start, levels, start - offset)
+            if stride - chunk < WORD:
+                changes &= (1 << (stride - chunk)) - 1
+            while changes:
+                across = chunk + lowest_bit(changes)
+                changes &= changes - 1
+                ended = np.int64(levels[at(front - offset + across)])
+                begun = np.int64(levels[at(front + across)])
+                line, now = (0, across) if along_x else (across, step)
+                length = (now - line_starts[at(line)]) * (ended > 0)
+                line_starts[at(line)] = now
+                longest = length if length > longest else longest
+                run_table[at(length * width + ended)] += 1
+                higher = ended if ended > begun else begun
+                pair_table[at(higher * width + ended + begun - higher)] += 1
     return longest
 
 
@@ -85,7 +100,7 @@ def count_neighbourhoods(
     inside_bits: np.ndarray,
     neighbours: np.ndarray,
     histogram: np.ndarray,
-    scratch: np.ndarray,
+    sums: np.ndarray,
     table: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
@@ -95,32 +110,28 @@ def count_neighbourhoods(
     A pixel that equals all its neighbours adds nothing there, and is counted by subtraction.
     """
     width, everyone = len(histogram), 2 * len(offsets)
-    for block in range(first, last, BLOCK):
-        size = BLOCK if block + BLOCK < last else last - block
-        # One number holds a pixel's count of equal neighbours, above bit 20, and their sum.
+    for start in range(first, last, WORD):
+        inside, varied = inside_bits[at(start >> 6)], 0
+        for index in range(len(offsets) if inside else 0):
+            varied |= differ(levels, start, levels, start - offsets[index])
+            varied |= differ(levels, start, levels, start + offsets[index])
+        varied &= inside
+        if not varied:
+            continue
+        for lane in range(WORD):
+            sums[lane] = EQUAL
         for index in range(len(offsets)):
-            before, after = block - offsets[index], block + offsets[index]
-            for x in range(size):
-                own, left, right = (
-                    levels[at(block + x)],
-                    levels[at(before + x)],
-                    levels[at(after + x)],
-                )
-                equal = (own == left) + (own == right)
-                scratch[at(x)] = (scratch[at(x)] if index else 0) + left + right + (equal << 20)
-        for start in range(block, block + size, WORD):
-            varied = 0
-            for index in range(len(offsets)):
-                varied |= differ(levels, start, levels, start - offsets[index])
-                varied |= differ(levels, start, levels, start + offsets[index])
-            varied &= inside_bits[at(start >> 6)]
-            while varied:
-                place = start + lowest_bit(varied)
-                varied &= varied - 1
-                level, count = np.int64(levels[at(place)]), np.int64(neighbours[at(place)])
-                packed = scratch[at(place - block)]
-                table[at(((packed >> 20) + 1) * width + level)] += 1
-                gaps[at(count), at(level)] += abs(count * level - (packed & 0xFFFFF))
+            add_neighbours(sums, levels, start, offsets[index])
+        while varied:
+            lane = lowest_bit(varied)
+            varied &= varied - 1
+            level, count = (
+                np.int64(levels[at(start + lane)]),
+                np.int64(neighbours[at(start + lane)]),
+            )
+            packed = sums[at(lane)]
+            table[at((packed >> SUM_BITS) * width + level)] += 1
+            gaps[at(count), at(level)] += abs(count * level - (packed & (EQUAL - 1)))
     for level in range(1, width):
         rest = histogram[level]
         for row in range(1, everyone + 1):

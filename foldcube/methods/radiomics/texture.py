@@ -28,7 +28,7 @@ class Texture:
         self.line_starts = np.zeros(max(self.offsets), np.int32)
         self.most_sizes = max(*grid.region.mask.shape, isqrt(2 * grid.region.size), 27) + 2
         self.by_size = np.zeros(max(grid.region.size, 27) + 1)
-        self.block = np.empty(matrices.BLOCK, np.int32)
+        self.sums = np.empty(WORD, np.int32)
         self.capacity = 0
         if "glszm" in self.classes:
             across_rows = grid.directions[:, :-1].any(axis=1)
@@ -131,7 +131,7 @@ class Texture:
         grid, most = self.grid, 2 * len(self.grid.offsets)
         gaps = np.zeros((most + 1, self.width), np.int64)
         region = (grid.offsets, grid.inside_bits, grid.neighbours, self.histogram)
-        matrices.count_neighbourhoods(*self.scan, *region, self.block, self.table, gaps)
+        matrices.count_neighbourhoods(*self.scan, *region, self.sums, self.table, gaps)
         dependences = self._collect(self.table, most + 2, self.cells)
         present = self.histogram.nonzero()[0]
         distances = (1 / np.arange(1, most + 1) @ gaps[1:])[present]
