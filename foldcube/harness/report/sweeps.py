@@ -1,0 +1,216 @@
+"""Results along the swept axes: curves, the starred table and sensitivity surfaces."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldcube.harness.analysis.choice import choose_test
+from foldcube.harness.analysis.curves import Curve, training_score
+from foldcube.harness.analysis.frames import frame_of, join
+from foldcube.harness.analysis.headline import Entry, enter
+from foldcube.harness.analysis.paired import TESTS, Pair
+from foldcube.harness.analysis.results import MethodResults, axis_values
+from foldcube.harness.analysis.scoring import Scores
+from foldcube.harness.analysis.significance import LEVEL, defined_mean, holm
+from foldcube.harness.analysis.wording import metric_name, number
+from foldcube.harness.report import charts
+from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table
+from foldcube.methods.metrics import METRICS, Metric
+
+AXIS_TITLES = {
+    "n_features": "Number of features",
+    "train_fraction": "Share of the training cases",
+    "feature_set": "Feature set",
+    "selector": "Selector",
+}
+MOST_VALUES = 40
+
+
+class Sweep:
+    """Each drawn method at each value of one axis. Its other axes are reduced as in the answer."""
+
+    def __init__(self, subject: Subject, axis: str) -> None:
+        self.subject, self.axis, self.title = subject, axis, AXIS_TITLES.get(axis, axis)
+        methods = [subject.results.methods[name] for name in subject.drawn]
+        values = list(dict.fromkeys(v for method in methods for v in method.axes.get(axis, [])))
+        self.numeric = not any(isinstance(value, str | bool) for value in values)
+        values = sorted(values) if self.numeric else values
+        self.values: list[Any] = values[:: -(-len(values) // MOST_VALUES)]
+        self.entries: dict[str, dict[Any, Entry]] = {
+            method.name: {
+                v: enter(method, {axis: v}) for v in self.values if v in method.axes[axis]
+            }
+            for method in methods
+            if axis in method.axes
+        }
+
+    def chart(
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        measure: Callable[[Entry], float],
+        **settings: Any,
+    ) -> Iterator[Block]:
+        """Nothing, if no method has a value to draw."""
+        heights = {
+            method: np.array([measure(entries[v]) if v in entries else np.nan for v in self.values])
+            for method, entries in self.entries.items()
+        }
+        heights = {method: y for method, y in heights.items() if not np.isnan(y).all()}
+        if not heights:
+            return
+        order = self.subject.drawn
+        if self.numeric:
+            series = {
+                method: Curve(np.flatnonzero(y == y), y[y == y]) for method, y in heights.items()
+            }
+            figure = charts.lines(series, order, (self.title, title), ticks=self.values, **settings)
+        else:
+            figure = charts.dots(heights, order, list(map(str, self.values)), title)
+        yield Chart(f"{name}-by-{self.axis}", caption, figure)
+
+
+def swept_axes(subject: Subject) -> list[Sweep]:
+    methods = [subject.results.methods[name] for name in subject.drawn]
+    axes = dict.fromkeys(a for method in methods for a, v in method.axes.items() if len(v) > 1)
+    return [Sweep(subject, axis) for axis in axes]
+
+
+def along(sweep: Sweep) -> Iterator[Block]:
+    subject = sweep.subject
+    yield Prose(
+        [
+            "Read the shape of these results, not their peak: the best point is picked on test cases, and would flatter its method."
+        ]
+    )
+    second = METRICS["macro_auc" if subject.design.multilabel else "macro_f1"]
+    for metric in {metric.name: metric for metric in (subject.metric, second)}.values():
+        caption = f"{metric.title} on test cases by {sweep.title.lower()}."
+        yield from sweep.chart(metric.name, metric.title, caption, _measure(metric))
+    if sweep.axis in ("train_fraction", "n_features"):
+        lead, test_score = subject.metric, _measure(subject.metric)
+        yield from sweep.chart(
+            "gap",
+            "|Training − test|",
+            f"The gap between {metric_name(lead)} on training and on test cases.",
+            lambda e: (
+                abs(training_score(e, lead) - test_score(e)) if e.method.offers(lead) else np.nan
+            ),
+        )
+    yield from _starred(sweep)
+    yield _every_value(sweep)
+
+
+def _measure(metric: Metric) -> Callable[[Entry], float]:
+    return lambda entry: entry.scores(metric).value[0] if entry.method.offers(metric) else np.nan
+
+
+def _starred(sweep: Sweep) -> Iterator[Block]:
+    subject, metric = sweep.subject, sweep.subject.metric
+    names = [s.name for s in subject.headline.standings if s.name in subject.drawn]
+    scores: dict[tuple[Any, str], Scores] = {}
+    for value, name in itertools.product(sweep.values, names):
+        if name not in sweep.entries and name in subject.headline.scores:
+            scores[value, name] = subject.headline.scores[name]
+        elif value in sweep.entries.get(name, {}) and name in subject.headline.scores:
+            scores[value, name] = sweep.entries[name][value].scores(metric)
+    names = [name for name in names if any((value, name) in scores for value in sweep.values)]
+    pairs = {
+        (value, a, b): Pair(scores[value, a], scores[value, b])
+        for value in sweep.values
+        for a, b in itertools.combinations(names, 2)
+        if (value, a) in scores and (value, b) in scores and {a, b} & sweep.entries.keys()
+    }
+    if not pairs:
+        return
+    test = choose_test(list(pairs.values()))
+    adjusted = dict(zip(pairs, holm([test.run(pair).p[0] for pair in pairs.values()]), strict=True))
+    plain = subject.design.kind == "holdout" and subject.design.repeats > 1
+    rows, shown = [], {value: dict.fromkeys(names, "") for value in sweep.values}
+    for (value, name), cell in scores.items():
+        key = value, names[0], name
+        p_plain = TESTS["paired-t"].run(pairs[key]).p[0] if plain and key in pairs else np.nan
+        p = adjusted.get(key, np.nan)
+        rows.append((value, name, names[0], cell.value[0], p, p_plain))
+        shown[value][name] = number(cell.value[0]) + (
+            "*" if p < LEVEL else "†" * bool(p_plain < LEVEL)
+        )
+    data = pd.DataFrame(
+        rows, columns=[sweep.axis, "method", "against", metric.name, "p_adjusted", "p_plain_t"]
+    )
+    table = pd.DataFrame(list(shown.values()))
+    table.insert(0, sweep.title, pd.Series(sweep.values, dtype=object), allow_duplicates=True)
+    caption = (
+        f"{metric.title} by {sweep.title.lower()}. * differs from {names[0]} by the {test.title}, "
+        f"with Holm's adjustment over all {len(pairs)} pairs."
+    )
+    if plain:
+        caption += (
+            " † differs only by the plain, unadjusted t-test of many papers, which is no evidence."
+        )
+    yield Table(f"starred-by-{sweep.axis}", caption, data.dropna(axis=1, how="all"), table)
+
+
+def _every_value(sweep: Sweep) -> Table:
+    lead, frames = sweep.subject.metric, []
+    for name, entries in sweep.entries.items():
+        method = sweep.subject.results.methods[name]
+        metrics = [metric for metric in method.metrics() if metric.needs != "region"]
+        columns = {m.title: [e.scores(m).value[0] for e in entries.values()] for m in metrics}
+        for metric in filter(method.offers, (lead, METRICS["macro_f1"])):
+            values = [training_score(entry, metric) for entry in entries.values()]
+            columns[f"{metric.title}, training"] = values
+        frames.append(frame_of([{sweep.axis: value} for value in entries], method=name, **columns))
+    data = join(frames, ["method"], []).dropna(axis=1, how="all")
+    caption = f"Every metric by {sweep.title.lower()}."
+    return Table(f"metrics-by-{sweep.axis}", caption, data, labels=2, folded=True)
+
+
+def surfaces(subject: Subject) -> Iterator[Block]:
+    """Each method's score over its last two swept parameters, or else its last two tuned ones."""
+    for name, entry in subject.drawn_entries().items():
+        method = entry.method
+        swept = {a: v for a, v in method.axes.items() if len(v) > 1 and a not in AXIS_TITLES}
+        if len(swept) > 1 and method.offers(subject.metric):
+            axes = dict(list(swept.items())[-2:])
+            points = [dict(zip(axes, at, strict=True)) for at in itertools.product(*axes.values())]
+            values = np.array([enter(method, at).scores(subject.metric).value[0] for at in points])
+            caption = f"{name}: {metric_name(subject.metric)} on test cases, for display only."
+            yield from _surface(name, caption, axes, values)
+        elif len(tuned := _tuned_axes(method)) > 1:
+            yield from _inner_surface(entry, tuned)
+
+
+def _tuned_axes(method: MethodResults) -> dict[str, list[Any]]:
+    axes = {p: axis_values(method.node[f"tune_{p}"].values) for p in method.node.attrs["tuned"]}
+    return {parameter: values for parameter, values in axes.items() if len(values) > 1}
+
+
+def _inner_surface(entry: Entry, tuned: dict[str, list[Any]]) -> Iterator[Block]:
+    *others, rows, columns = tuned
+    metric = entry.method.results.study_metric
+    inner = entry.read("inner_score").reshape(len(entry.chosen) * entry.chosen.shape[1], -1)
+    means = defined_mean(inner, axis=0).reshape(-1, len(tuned[rows]) * len(tuned[columns]))
+    best = (np.fmax if metric.greater_is_better else np.fmin).reduce(means)
+    caption = f"{entry.method.name}: {metric_name(metric)} in inner validation"
+    caption += f", at the best {', '.join(others)}." if others else "."
+    yield from _surface(entry.method.name, caption, {a: tuned[a] for a in (rows, columns)}, best)
+
+
+def _surface(
+    name: str, caption: str, axes: dict[str, list[Any]], values: np.ndarray
+) -> Iterator[Block]:
+    (row_title, rows), (column_title, columns) = axes.items()
+    if np.isnan(values).all() or max(len(rows), len(columns)) > MOST_VALUES // 2:
+        return
+    values = values.reshape(len(rows), len(columns))
+    low, high = np.nanmin(values), np.nanmax(values)
+    shades = (values - low) / max(high - low, 0.02)  # A flat surface should look flat.
+    cells = np.vectorize(lambda value: number(value).removeprefix("0"))(values)
+    figure = charts.grid(shades, cells, rows, columns, (column_title, row_title))
+    caption += f" Darker is higher, from {number(low)} to {number(high)}."
+    yield Chart(f"surface-{name}", caption, figure)
