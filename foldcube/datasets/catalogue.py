@@ -68,8 +68,6 @@ def public_spec(name: str, spec: DataSpec) -> DataSpec:
     for key in keys.keys() & {"table", "test_table", "label_file"}:
         keys[key] = str(fetch(keys[key], sources()[keys[key]]))
     own = spec.model_dump(exclude_defaults=True, exclude={"dataset"})
-    if "terms" in keys and spec.ignore:
-        raise InputError(f"`ignore` names columns, and {name!r} is a list of symptoms. Remove it.")
     return DataSpec(**keys | own)
 
 

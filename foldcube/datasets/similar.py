@@ -74,11 +74,14 @@ def similar_groups(dataset: Dataset, threshold: float) -> np.ndarray:
     return groups
 
 
-def likely_pairs(points: Points, threshold: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Pairs at or above the threshold, in time linear in the cases.
+def likely_pairs(
+    points: Points, threshold: float, *apart: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A partner at or above the threshold for each case, in time linear in the cases.
 
-    A small cohort gives all of them. In a large one, cases are ordered by the signs of random
-    projections, which puts near twins close together, and only neighbours are compared.
+    Partners differ in each array of ``apart``. In a small cohort all pairs are compared. In a large
+    one, cases are ordered by the signs of random projections, which puts near twins close
+    together, and only neighbours are compared.
     """
     n_cases, n_features = points.vectors.shape
     random = np.random.default_rng(0)
@@ -91,8 +94,12 @@ def likely_pairs(points: Points, threshold: float) -> Iterator[tuple[np.ndarray,
             rows = order[start : start + block]
             alike = points.alike(rows, rows, threshold)
             np.fill_diagonal(alike, False)
-            paired = np.flatnonzero(alike.any(axis=1))
-            yield rows[paired], rows[alike[paired].argmax(axis=1)]
+            left = rows[paired := alike.any(axis=1)]
+            alike = alike[paired]
+            for keys in apart:
+                alike &= keys[left, None] != keys[rows]
+            paired = alike.any(axis=1)
+            yield left[paired], rows[alike[paired].argmax(axis=1)]
 
 
 def as_points(dataset: Dataset, dtype: type) -> Points:

@@ -15,7 +15,7 @@ _KEYS: dict[Form, set[str]] = {
     "catalogue": {"dataset", "ignore", "group_similar"},
     "table": {*_TABLE_FILE, *_TABLE_COLUMNS, "label_file", "test_table", "group_similar"},
     "symptom lists": {
-        *_TABLE_FILE, "terms", "separators", "synonyms", "test_table", "group_similar",
+        *_TABLE_FILE, "terms", "separators", "synonyms", "ignore", "test_table", "group_similar",
     },
     "images": {*_TABLE_FILE, *_TABLE_COLUMNS, *_IMAGE_FILES, "group_similar"},
 }  # fmt: skip

@@ -37,11 +37,11 @@ def symptom_dataset(
     tables: Sequence[Table], spec: DataSpec, synonyms: Synonyms, columns: Sequence[str] = ()
 ) -> Dataset:
     """Rows with one `id` are one case; without an `id`, rows with the same symptoms are."""
-    roles = find_roles(tables, spec, columns)
+    roles = find_roles(tables, spec.model_copy(update={"ignore": ()}), columns)
     every_row = rows_where(tables, spec)
     listed, labelled = (_texts(every_row, roles[key][0]) for key in ("terms", "label"))
     separators = spec.separators or find_separators(listed)
-    terms = split_terms(listed, separators, spec.missing, synonyms)
+    terms = split_terms(listed, separators, spec.missing + spec.ignore, synonyms)
     labels = split_terms(labelled, separators, spec.missing)
     no_terms, no_label = (np.diff(part.present.indptr) == 0 for part in (terms, labels))
     keep = ~no_terms & ~no_label
