@@ -65,7 +65,7 @@ class DistilledTSK(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         n_rules: int = 12,
-        max_conditions: int | None = None,
+        max_conditions: int | None = 10,
         alpha: float = 3e-4,
         class_weight: Any = "balanced",
         random_state: Any = None,
@@ -82,9 +82,9 @@ class DistilledTSK(ClassifierMixin, BaseEstimator):
         return self._learn(self._prepare(X, y, groups))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The class outputs, which are not probabilities; for two classes, their difference."""
+        """The class outputs, which are not probabilities; for two, half the second's lead."""
         outputs = self._outputs(X)
-        return outputs[:, 1] - outputs[:, 0] if len(self.classes_) == 2 else outputs
+        return (outputs[:, 1] - outputs[:, 0]) / 2 if len(self.classes_) == 2 else outputs
 
     def predict(self, X: Any) -> np.ndarray:
         best = self._outputs(X).argmax(axis=1)

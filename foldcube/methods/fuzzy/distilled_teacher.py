@@ -74,7 +74,7 @@ def best_setting(
     errors = {}
     for sharpness in SHARPNESSES:
         gamma = sharpness / mean_squared_distance
-        gram = roots * gaussian(Z, Z, gamma) * roots.T
+        gram = (roots * gaussian(Z, Z, gamma) * roots.T).astype(np.float32)
         for ridge in RIDGES:
             errors[gamma, ridge] = left_out_error(gram, ridge, targets, members)
     return min(errors, key=errors.__getitem__)
@@ -92,17 +92,18 @@ def left_out_error(
 ) -> float:
     """The squared error of kernel ridge on each group when it is fitted on the others.
 
-    With H = (gram + ridge I)^-1, group g's residuals are H_gg^-1 (H targets)_g.
+    With H = (gram + ridge I)^-1, group g's residuals are H_gg^-1 (H targets)_g. Single precision
+    is enough to rank the settings.
     """
     shifted = gram.copy(order="K").T  # Symmetric, and now in LAPACK's order.
     shifted[np.diag_indices_from(shifted)] += ridge
     lower = cholesky(shifted, lower=True, overwrite_a=True, check_finite=False)
-    factor = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T  # H = factor factor'
-    dual = factor @ (factor.T @ targets)
+    factor = lapack.strtri(lower, lower=True, overwrite_c=True)[0].T  # H = factor factor'
+    dual = factor @ (factor.T @ targets.astype(np.float32))
     error = 0.0
     for rows in members:
         part = factor[rows]
-        error += np.square(np.linalg.solve(part @ part.mT, dual[rows])).sum()
+        error += float(np.square(np.linalg.solve(part @ part.mT, dual[rows])).sum())
     return error
 
 

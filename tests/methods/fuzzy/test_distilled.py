@@ -45,7 +45,7 @@ def test_pruning_finds_the_two_features_that_matter():
 
 def test_a_larger_penalty_gives_shorter_rules():
     counts = [
-        DistilledTSK(alpha=alpha, random_state=0).fit(*WINE).conditions_.sum()
+        DistilledTSK(max_conditions=None, alpha=alpha, random_state=0).fit(*WINE).conditions_.sum()
         for alpha in (0, 3e-4, 1e-2)
     ]
     assert counts[0] > counts[1] > counts[2]
