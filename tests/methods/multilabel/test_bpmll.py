@@ -1,0 +1,80 @@
+import copy
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from foldcube.methods import BPMLL
+from foldcube.methods.multilabel.bpmll import best_thresholds
+from foldcube.methods.multilabel.bpmll_training import Network, descend
+from tests.methods.multilabel.cohorts import cohort
+
+
+def pairwise_loss(network, x, has):
+    hidden = np.tanh(x @ network.input_weights + network.hidden_bias)
+    output = np.tanh(network.output_weights @ hidden + network.output_bias)
+    return np.mean([np.exp(false - true) for true in output[has] for false in output[~has]])
+
+
+def gradients(network, x, has):
+    """By finite differences of the double sum."""
+    for array in network:
+        gradient = np.empty_like(array)
+        for index in np.ndindex(array.shape):
+            array[index] += 1e-6
+            above = pairwise_loss(network, x, has)
+            array[index] -= 2e-6
+            gradient[index] = (above - pairwise_loss(network, x, has)) / 2e-6
+            array[index] += 1e-6
+        yield gradient
+
+
+@pytest.mark.parametrize("decay", [0, 0.1, 4.9])
+def test_steps_equal_plain_gradient_descent_on_the_double_sum(decay):
+    rng = np.random.default_rng(0)
+    network = Network(*(rng.normal(0, 0.5, shape) for shape in [(5, 3), 3, (4, 3), 4]))
+    lift = 1.6 * rng.random((3, 5)) * (rng.random((3, 5)) < 0.5)
+    Y = np.array([[1, 0, 0, 0], [1, 0, 1, 0], [0, 1, 1, 1]], dtype=bool)
+    plain, cases, loss = copy.deepcopy(network), np.array([2, 0, 1, 0]), 0
+    for case in cases:
+        loss += pairwise_loss(plain, lift[case] - 0.8, Y[case])
+        steps = list(gradients(plain, lift[case] - 0.8, Y[case]))
+        for array, gradient in zip(plain, steps, strict=True):
+            array -= 0.2 * (gradient + decay * array * (array.ndim == 2))
+    assert descend(network, sparse.csr_array(lift), Y, cases, 0.2, decay) == pytest.approx(loss)
+    for found, expected in zip(network, plain, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-7)
+    output = network.outputs(lift)[0]
+    assert np.exp(output[1:] - output[0]).mean() == pytest.approx(
+        pairwise_loss(plain, lift[0] - 0.8, Y[0])
+    )
+
+
+def test_equal_outputs_give_a_loss_of_one():
+    network = Network(*map(np.zeros, [(2, 2), 2, (3, 2), 3]))
+    Y = np.array([[True, False, False]])
+    assert descend(network, sparse.csr_array(np.ones((1, 2))), Y, np.array([0]), 0.1, 0) == 1
+
+
+@pytest.mark.parametrize(
+    ("outputs", "has", "threshold"),
+    [
+        ([0.9, -0.5, 0.1], [1, 0, 1], -0.2),
+        ([0.9, -0.5, 0.1], [0, 0, 0], 1.0),
+        ([0.9, -0.5, 0.1], [1, 1, 1], -0.6),
+        ([-0.9, -0.8, 0.0, 0.6], [0, 1, 0, 1], 0.3),  # Two gaps misplace one label.
+        ([0.2, 0.2, 0.8], [0, 1, 1], 0.5),  # Equal outputs cannot be parted.
+    ],
+)
+def test_a_training_threshold_misplaces_fewest_labels(outputs, has, threshold):
+    found = best_thresholds(np.array([outputs]), np.array([has], dtype=bool))
+    assert found == pytest.approx([threshold])
+
+
+def test_the_result_depends_on_neither_units_nor_sparse_storage():
+    X, Y = cohort(density=0.4)
+    model = BPMLL(n_epochs=5, random_state=0)
+    expected = model.fit(X, Y).predict_proba(X)
+    assert model.network_.input_weights.shape == (8, 2)
+    for same in (sparse.csr_array(X), 50 * X - 3, sparse.csr_array(X - 0.5)):
+        np.testing.assert_allclose(model.fit(same, Y).predict_proba(same), expected, atol=1e-8)
