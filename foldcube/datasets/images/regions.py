@@ -74,6 +74,8 @@ def _blurred_level(values: np.ndarray, lossy: bool) -> int | None:
         return None
     level = int(np.median(values[values > values.max() / 2]))
     inside = values > level / 2
+    if np.count_nonzero(values < 0.02 * level) < np.count_nonzero(~inside) / 4:
+        return None  # Its background is not black.
     edge = sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in range(3))
     bright = np.count_nonzero((values > 0.85 * level) & (values < 1.15 * level))
     if np.count_nonzero(values > 0.15 * level) - bright > min(bright, WIDEST_BLUR * edge):

@@ -47,10 +47,11 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """A key that ignores case, spacing and character width, and takes 1.0 for 1."""
+    """A key that ignores case, spacing, character width and a full stop, and takes 1.0 for 1."""
     if text.isascii() and text.isalnum():
         return text.lower()
     key = _NOTHING.sub("", unicodedata.normalize("NFKC", text)).casefold()
+    key = key.rstrip(".。") or key
     whole = _WHOLE_WITH_ZEROS.fullmatch(key)
     return whole[1] if whole else key
 

@@ -127,8 +127,8 @@ class Scores:
         floor, span = limits[0], limits[1] - limits[0]
         share = np.clip((self.value - floor) / span, 0, 1)
         spread = share * (1 - share) * span**2
-        varies = (variance > ROUNDING**2) & (spread > ROUNDING)
-        cases = np.where(varies, spread / np.where(varies, variance, 1), self._least_evidence())
+        cases = spread / np.maximum(variance, ROUNDING)
+        cases = np.where(spread < ROUNDING, self._least_evidence(), cases)
         low, high = clopper_pearson(share * cases / widening, cases / widening)
         return floor + span * low, floor + span * high
 
@@ -151,7 +151,7 @@ class Scores:
         return self.design.leaves_one_out and ranks_cases(self.metric)
 
     def _least_evidence(self) -> int:
-        """The sample behind a score that no resample moves, such as a perfect one."""
+        """The sample behind a score at the end of its range, which no resample moves."""
         design = self.design
         if self.metric.per_case:
             return design.patients

@@ -136,12 +136,23 @@ def _about_scores(headline: Headline) -> Iterator[str]:
             methods.setdefault(standing.note, []).append(standing.name)
     for note, names in methods.items():
         yield f"{headline.metric.title} of {listing(names)}: {note}."
+    yield from _about_uneven_sweeps(headline)
     if left_out := headline.metric.left_out(design.truth[design.tested]):
         what = ("case", "cases") if headline.metric.per_case else ("label", "labels")
         yield f"{headline.metric.title} is undefined for {count(left_out, *what)}, and omits them."
     over_splits = headline.test is not None and headline.test.name == "corrected-t"
     if over_splits and design.kind == "holdout" and design.repeats < FEW_SPLITS:
         yield f"With {design.repeats} repeats the test finds only large gaps. Ten are better."
+
+
+def _about_uneven_sweeps(headline: Headline) -> Iterator[str]:
+    entries = [headline.entries[standing.name] for standing in headline.ranked]
+    averaged = [entry.method.name for entry in entries[1:] if len(entry.predictions.points) > 1]
+    if averaged and len(entries[0].predictions.points) == 1:
+        yield (
+            f"The mean over a sweep may understate {listing(averaged)}. With nothing tuned there "
+            "is no inner score to choose a point by; `foldcube compare` tests every point."
+        )
 
 
 def _about_data(results: Results) -> Iterator[str]:

@@ -54,8 +54,9 @@ def _rare_classes(dataset: Dataset, patients: dict[str, int]) -> Iterator[Proble
     ]:
         yield Problem(
             "warning",
-            f"Rare classes, with under {FEW_PATIENTS} patients or groups: {some(few, quote=False)}. "
-            "Their scores will be unsteady. Merge classes, or set `min_label_count`.",
+            f"Rare classes, with under {FEW_PATIENTS} patients or groups: "
+            f"{some(few, quote=False)}. Their scores will be unsteady. Merge classes, or "
+            "set `min_label_count`.",
         )
 
 

@@ -83,13 +83,11 @@ def _all_pairs(subject: Subject) -> Table:
 
 
 def every_metric(subject: Subject) -> Iterator[Block]:
-    frames, titles = [], {}
+    frames, metrics = [], {}
     for name, entry in subject.finished.items():
         for metric in entry.method.metrics():
             if metric.needs != "region":
-                titles[metric.name] = metric.title + " (lower is better)" * (
-                    not metric.greater_is_better
-                )
+                metrics[metric.name] = metric
                 frames.append(frame_of([{}], method=name, **score_columns(entry.scores(metric))))
     if not frames:
         return
@@ -102,9 +100,10 @@ def every_metric(subject: Subject) -> Iterator[Block]:
             if len(labels) == 2
             else " AUC, sensitivity and specificity are means over the classes, each against the rest."
         )
-    shown = _crossed(data, data["metric"].map(titles), "Metric")
-    yield Table("metrics", caption, data, shown)
-    yield from _footnotes(data, data["metric"])
+    titles = pd.Series([metrics[name].title for name in data["metric"]])
+    arrows = ["" if metrics[name].greater_is_better else " ↓" for name in data["metric"]]
+    caption += " ↓ means that lower is better." * any(arrows) + _footnotes(data, titles)
+    yield Table("metrics", caption, data, _crossed(data, titles + arrows, "Metric"))
 
 
 def _crossed(data: pd.DataFrame, rows: pd.Series, title: str) -> pd.DataFrame:
@@ -118,10 +117,15 @@ def _crossed(data: pd.DataFrame, rows: pd.Series, title: str) -> pd.DataFrame:
     return shown
 
 
-def _footnotes(data: pd.DataFrame, rows: pd.Series) -> Iterator[Block]:
-    if "note" in data:
-        noted = data.assign(row=rows)[data["note"] != ""].groupby(["row", "note"], sort=False)
-        yield Prose([f"{row} of {listing(g['method'])}: {note}." for (row, note), g in noted][:20])
+def _footnotes(data: pd.DataFrame, rows: pd.Series) -> str:
+    """Why values are missing, to follow a caption."""
+    if "note" not in data:
+        return ""
+    noted = data.assign(row=rows)[data["note"] != ""].groupby("note", sort=False)
+    return "".join(
+        f" {listing(cells['row'].unique())}, for {listing(cells['method'].unique())}: {note}."
+        for note, cells in noted
+    )
 
 
 def subgroups(subject: Subject) -> Iterator[Block]:
@@ -139,8 +143,8 @@ def subgroups(subject: Subject) -> Iterator[Block]:
             f"{subject.metric.title} by {column}, with 95% intervals and, in brackets, the number "
             "of patients tested. Differences between subgroups are not tested."
         )
+        caption += _footnotes(data, levels)
         yield Table(f"by-{column}", caption, data, _crossed(data, rows, str(column)))
-        yield from _footnotes(data, levels)
 
 
 def ablation(subject: Subject) -> Iterator[Block]:

@@ -16,12 +16,12 @@ from foldcube.harness.report.canvas import (
     GREY,
     INK,
     LINE,
+    PALE,
     WIDTH,
     figure_of,
     fitted,
     panel,
     series_style,
-    text_width,
     widest,
 )
 
@@ -75,6 +75,7 @@ def lines(
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.yaxis.set_minor_locator(NullLocator())
     else:
+        axes.set_ylim(_not_too_narrow(*axes.get_ylim()))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
     figure_of(axes).legend(
@@ -82,6 +83,12 @@ def lines(
         handlelength=1.8, handletextpad=0.5, columnspacing=1.2,
     )  # fmt: skip
     return figure_of(axes)
+
+
+def _not_too_narrow(low: float, high: float) -> tuple[float, float]:
+    """A difference in the third decimal should not fill a figure."""
+    margin = max(0.05 * min(abs(high), 1) - (high - low), 0) / 2
+    return low - margin, high + margin
 
 
 def _name_ticks(axes: Axes, ticks: Sequence[object]) -> None:
@@ -109,10 +116,11 @@ def dots(
         heights = np.arange(len(rows)) + 0.7 * ((place + 0.5) / len(series) - 0.5)
         handles += axes.plot(values, heights, linestyle="", **series_style(name, order))
     axes.hlines(
-        np.arange(1, len(rows)) - 0.5, 0, 1, "#dfe4ea", transform=axes.get_yaxis_transform(), lw=0.6
+        np.arange(1, len(rows)) - 0.5, 0, 1, PALE, transform=axes.get_yaxis_transform(), lw=0.6
     )
     axes.set_yticks(range(len(rows)), labels)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=fitted(title, 150))
+    axes.set_xlim(_not_too_narrow(*axes.get_xlim()))
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     figure_of(axes).legend(

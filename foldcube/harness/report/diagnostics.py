@@ -64,7 +64,7 @@ def confusion_counts(subject: Subject) -> Iterator[Block]:
         rows, columns=["method", "true class", *(f"as {label}" for label in labels)]
     )
     shown = data.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.1f}")
-    caption = "Every method's confusion matrix: test cases in one repeat, on average."
+    caption = "Every method's confusion matrix. It counts the test cases of one repeat, on average."
     yield Table("confusion", caption, data, shown, labels=2, folded=True)
 
 
@@ -130,7 +130,7 @@ def label_auc(subject: Subject) -> Iterator[Block]:
         figure = charts.dots(top, subject.drawn, labels[:COMMONEST_LABELS], "AUC")
         yield Chart("label-auc", f"AUC of {which} against the rest.", figure)
     caption = (
-        "Each label's AUC: the mean over the test parts that have a case with it and one without."
+        "Each label's AUC. It is the mean over the test parts that have a case with it and one without."
     )
     if len(design.parts) > design.repeats:
         whole = replace(design, pool_folds=True)

@@ -16,6 +16,7 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "†": r"\dag{}",
+        "↓": r"$\downarrow$",
     }
 )
 

@@ -17,7 +17,7 @@ from foldcube.harness.analysis.scoring import Scores
 from foldcube.harness.analysis.significance import LEVEL, defined_mean, holm
 from foldcube.harness.analysis.wording import metric_name, number
 from foldcube.harness.report import charts
-from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table
+from foldcube.harness.report.content import Block, Chart, Subject, Table
 from foldcube.methods.metrics import METRICS, Metric
 
 AXIS_TITLES = {
@@ -34,6 +34,8 @@ class Sweep:
 
     def __init__(self, subject: Subject, axis: str) -> None:
         self.subject, self.axis, self.title = subject, axis, AXIS_TITLES.get(axis, axis)
+        self.heading = AXIS_TITLES.get(axis, f"Sweep of {axis}")
+        self.noun = AXIS_TITLES[axis].lower() if axis in AXIS_TITLES else axis
         methods = [subject.results.methods[name] for name in subject.drawn]
         values = list(dict.fromkeys(v for method in methods for v in method.axes.get(axis, [])))
         self.numeric = not any(isinstance(value, str | bool) for value in values)
@@ -82,14 +84,13 @@ def swept_axes(subject: Subject) -> list[Sweep]:
 
 def along(sweep: Sweep) -> Iterator[Block]:
     subject = sweep.subject
-    yield Prose(
-        [
-            "Read the shape of these results, not their peak: the best point is picked on test cases, and would flatter its method."
-        ]
-    )
-    second = METRICS["macro_auc" if subject.design.multilabel else "macro_f1"]
-    for metric in {metric.name: metric for metric in (subject.metric, second)}.values():
-        caption = f"{metric.title} on test cases by {sweep.title.lower()}."
+    metrics = {subject.metric.name: subject.metric}
+    if sweep.axis == "n_features" and not subject.design.multilabel:
+        metrics["macro_f1"] = METRICS["macro_f1"]
+    for metric in metrics.values():
+        caption = f"{metric.title} on test cases by {sweep.noun}."
+        if sweep.axis != "train_fraction" and metric is subject.metric:
+            caption += " The best point is picked on test cases, so it flatters its method."
         yield from sweep.chart(metric.name, metric.title, caption, _measure(metric))
     if sweep.axis in ("train_fraction", "n_features"):
         lead, test_score = subject.metric, _measure(subject.metric)
@@ -101,7 +102,8 @@ def along(sweep: Sweep) -> Iterator[Block]:
                 abs(training_score(e, lead) - test_score(e)) if e.method.offers(lead) else np.nan
             ),
         )
-    yield from _starred(sweep)
+    if len(sweep.entries) > 1:
+        yield from _starred(sweep)
     yield _every_value(sweep)
 
 
@@ -123,7 +125,7 @@ def _starred(sweep: Sweep) -> Iterator[Block]:
         (value, a, b): Pair(scores[value, a], scores[value, b])
         for value in sweep.values
         for a, b in itertools.combinations(names, 2)
-        if (value, a) in scores and (value, b) in scores and {a, b} & sweep.entries.keys()
+        if (value, a) in scores and (value, b) in scores
     }
     if not pairs:
         return
@@ -145,7 +147,7 @@ def _starred(sweep: Sweep) -> Iterator[Block]:
     table = pd.DataFrame(list(shown.values()))
     table.insert(0, sweep.title, pd.Series(sweep.values, dtype=object), allow_duplicates=True)
     caption = (
-        f"{metric.title} by {sweep.title.lower()}. * differs from {names[0]} by the {test.title}, "
+        f"{metric.title} by {sweep.noun}. * differs from {names[0]} by the {test.title}, "
         f"with Holm's adjustment over all {len(pairs)} pairs."
     )
     if plain:
@@ -166,7 +168,7 @@ def _every_value(sweep: Sweep) -> Table:
             columns[f"{metric.title}, training"] = values
         frames.append(frame_of([{sweep.axis: value} for value in entries], method=name, **columns))
     data = join(frames, ["method"], []).dropna(axis=1, how="all")
-    caption = f"Every metric by {sweep.title.lower()}."
+    caption = f"Every metric by {sweep.noun}."
     return Table(f"metrics-by-{sweep.axis}", caption, data, labels=2, folded=True)
 
 

@@ -59,7 +59,7 @@ def sections_of(subject: Subject) -> list[Section]:
         Section.of("Standings", answer.standings(subject)),
         Section.of("Every metric", answer.every_metric(subject)),
         Section.of("Subgroups", answer.subgroups(subject)),
-        *(Section.of(sweep.title, sweeps.along(sweep)) for sweep in swept),
+        *(Section.of(sweep.heading, sweeps.along(sweep)) for sweep in swept),
         Section.of("Conformal regions", regions.conformal(subject)),
         Section.of("Thresholds", regions.thresholds(subject)),
         Section.of(

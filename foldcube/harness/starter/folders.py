@@ -23,6 +23,7 @@ _MASK_WORD = re.compile(
     r"(?i)(?<![a-z])(?:masks?|segs?|segmentations?|labels?(?:tr|ts)?|rois?|gt)(?![a-z])"
 )
 _FAVOURED = re.compile(r"(?i)images?|imgs?|scans|lungs?[-_ ]?(?:masks?|seg.*)")
+_LAST_WORD = re.compile(r"[-_ ](?:[^\W\d_][^\W_]*|0000)$")  # As in a7_ct, or nnU-Net's a7_0000.
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 
@@ -101,8 +102,8 @@ def _image_pattern(images: Sequence[Parts]) -> list[str]:
             )
     if len(stems) == 1 and "{patient}" in pattern:
         return [part.replace("{patient}", "{id}") for part in pattern] + [f"{min(stems)}.*"]
-    ending = re.search(r"[-_ ][^\W\d].*", os.path.commonprefix([s[::-1] for s in stems])[::-1])
-    return [*pattern, f"{{id}}{ending[0] if ending else ''}.*"]
+    endings = {match[0] if (match := _LAST_WORD.search(stem)) else "" for stem in stems}
+    return [*pattern, f"{{id}}{min(endings) if len(endings) == 1 else ''}.*"]
 
 
 def _mask_pattern(masks: Sequence[Parts], images: Sequence[Parts], pattern: list[str]) -> list[str]:

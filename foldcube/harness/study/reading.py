@@ -45,7 +45,8 @@ def read_toml(path: Path, model: type[Model]) -> Model:
         return model.model_validate(table)
     except ValidationError as error:
         problems: dict[tuple[Any, ...], str] = {}
-        for problem in error.errors():
+        # Of a value that may have several types, what its own type lacks says the most.
+        for problem in sorted(error.errors(), key=lambda each: each["type"].endswith("_type")):
             place = _place(table, problem)
             problems.setdefault(place, f"{path}: {_sentence(model, place, problem)}")
         raise InputError(*problems.values()) from error

@@ -32,21 +32,43 @@ def add_multiple(target: np.ndarray, factor: float, source: np.ndarray, size: in
 @kernel(fastmath=REORDER)
 def forward_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Overwrite ``vector`` with L⁻¹ ``vector``, for L in the lower triangle of ``factor``."""
-    for i in range(size):
-        total = 0.0
+    blocked = size - size % 4
+    for i in range(0, blocked, 4):  # Four rows at once share each load and each loop's overhead.
+        a = b = c = d = 0.0
         for j in range(i):
-            total += factor[i, j] * vector[j]
-        vector[i] = (vector[i] - total) * (1.0 / factor[i, i])
+            a += factor[i, j] * vector[j]
+            b += factor[i + 1, j] * vector[j]
+            c += factor[i + 2, j] * vector[j]
+            d += factor[i + 3, j] * vector[j]
+        a = (vector[i] - a) / factor[i, i]
+        b = (vector[i + 1] - b - a * factor[i + 1, i]) / factor[i + 1, i + 1]
+        c += a * factor[i + 2, i] + b * factor[i + 2, i + 1]
+        c = (vector[i + 2] - c) / factor[i + 2, i + 2]
+        d += a * factor[i + 3, i] + b * factor[i + 3, i + 1] + c * factor[i + 3, i + 2]
+        d = (vector[i + 3] - d) / factor[i + 3, i + 3]
+        vector[i], vector[i + 1], vector[i + 2], vector[i + 3] = a, b, c, d
+    for i in range(blocked, size):
+        vector[i] = (vector[i] - dot(factor[i], vector, i)) / factor[i, i]
 
 
 @kernel(fastmath=REORDER)
 def back_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Overwrite ``vector`` with L⁻ᵀ ``vector``."""
-    for i in range(size - 1, -1, -1):
-        value = vector[i] * (1.0 / factor[i, i])
-        vector[i] = value
+    blocked = size - size % 4
+    for i in range(size - 1, blocked - 1, -1):
+        vector[i] /= factor[i, i]
+        add_multiple(vector, -vector[i], factor[i], i)
+    for i in range(blocked - 4, -1, -4):
+        d = vector[i + 3] / factor[i + 3, i + 3]
+        c = (vector[i + 2] - d * factor[i + 3, i + 2]) / factor[i + 2, i + 2]
+        b = vector[i + 1] - d * factor[i + 3, i + 1] - c * factor[i + 2, i + 1]
+        b /= factor[i + 1, i + 1]
+        a = vector[i] - d * factor[i + 3, i] - c * factor[i + 2, i] - b * factor[i + 1, i]
+        a /= factor[i, i]
+        vector[i], vector[i + 1], vector[i + 2], vector[i + 3] = a, b, c, d
+        first, second, third, fourth = factor[i], factor[i + 1], factor[i + 2], factor[i + 3]
         for j in range(i):
-            vector[j] -= value * factor[i, j]
+            vector[j] -= a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
 
 
 @kernel(fastmath=REORDER)

@@ -1,10 +1,12 @@
 """Two-class SVMs for many costs, on any number of cases."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from foldcube.methods.baselines.similarity import (
     gaussian,
@@ -14,7 +16,6 @@ from foldcube.methods.baselines.similarity import (
 )
 from foldcube.methods.baselines.svm_solver import middle_bias, solve
 
-P = np.array([0.005, 2.0, 5.0, 0.1, 0, 0, 0, 0])
 WORKING_SET = 1024  # The most cases whose kernel matrix is held at once.
 _WORKING_SET_TOLERANCE = 1e-7
 _MOST_WORKING_SETS = 10_000
@@ -74,7 +75,6 @@ class _Solution(NamedTuple):
     cost: float
     dual: np.ndarray
     residuals: np.ndarray
-    bias: float
 
 
 def cost_path(
@@ -82,14 +82,15 @@ def cost_path(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The signed dual coefficients (n_costs, n_cases) and biases, for ``signs`` of +1 and -1."""
     duals, biases = np.zeros((len(costs), len(signs))), np.empty(len(costs))
-    rung = _Solution(ladder.first / ladder.ratio, np.zeros(len(signs)), signs, 0.0)
+    rung = _Solution(ladder.first / ladder.ratio, np.zeros(len(signs)), signs)
     for position in sorted(range(len(costs)), key=costs.__getitem__):
         cost = float(costs[position])
         while rung.cost * ladder.ratio <= cost:
             rung = _solve_from(rung, kernel, signs, rung.cost * ladder.ratio)
         ready = rung.cost == cost and cost >= ladder.first
         solution = rung if ready else _solve_from(rung, kernel, signs, cost)
-        duals[position], biases[position] = solution.dual, solution.bias
+        duals[position] = solution.dual
+        biases[position] = middle_bias(signs, cost, solution.dual, solution.residuals)
     return duals, biases
 
 
@@ -107,17 +108,20 @@ def linear_cost_path(
 def _solve_from(start: _Solution, kernel: Kernel, signs: np.ndarray, cost: float) -> _Solution:
     dual, residuals, growth = start.dual.copy(), start.residuals.copy(), cost / start.cost
     if len(signs) <= WORKING_SET:
-        bias = solve(kernel.matrix, signs, cost, growth, dual, residuals, P)
+        converged = solve(kernel.matrix, signs, cost, growth, dual, residuals)
     else:
         dual = np.where(np.abs(dual) == start.cost, signs * cost, dual * growth)
         residuals = signs + growth * (residuals - signs)
-        bias = _solve_in_working_sets(kernel, signs, cost, dual, residuals)
-    return _Solution(cost, dual, residuals, bias)
+        converged = _solve_in_working_sets(kernel, signs, cost, dual, residuals)
+    if not converged:
+        message = f"The SVM did not converge at C={cost:g}. Scale the features, or lower C."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return _Solution(cost, dual, residuals)
 
 
 def _solve_in_working_sets(
     kernel: Kernel, signs: np.ndarray, cost: float, dual: np.ndarray, residuals: np.ndarray
-) -> float:
+) -> bool:
     """Solve exactly for the free cases and the worst violators, again and again."""
     lower, upper = np.minimum(signs * cost, 0), np.maximum(signs * cost, 0)
     last_used = np.zeros(len(signs))
@@ -125,7 +129,7 @@ def _solve_in_working_sets(
         rising = np.where(dual < upper, residuals, -np.inf)
         falling = np.where(dual > lower, -residuals, -np.inf)
         if rising.max() + falling.max() <= _WORKING_SET_TOLERANCE:
-            break
+            return True
         free = np.flatnonzero((lower < dual) & (dual < upper))
         free = free[np.argsort(-last_used[free], kind="stable")[: WORKING_SET * 3 // 4]]
         each_way = max(min((WORKING_SET - len(free)) // 2, WORKING_SET // 4), 1)
@@ -134,10 +138,10 @@ def _solve_in_working_sets(
         rows = np.unique(np.concatenate([free, *worst]))
         last_used[rows] = turn
         part = dual[rows]
-        solve(kernel.between(rows, rows), signs[rows], cost, 1.0, part, residuals[rows], P)
+        solve(kernel.between(rows, rows), signs[rows], cost, 1.0, part, residuals[rows])
         moved = part != dual[rows]
-        if not moved.any():
-            break
+        if not moved.any():  # What is left is within round-off.
+            return True
         residuals -= kernel.combine(rows[moved], (part - dual[rows])[moved])
         dual[rows] = part
-    return middle_bias(signs, cost, dual, residuals)
+    return False

@@ -20,8 +20,8 @@ from foldcube.methods.baselines.algebra import (
 )
 from foldcube.methods.compiled import kernel
 
-TOLERANCE = 1e-9
-RISE, FALL = 0, 1
+_TOLERANCE = 1e-9
+_RISE, _FALL = 0, 1
 _BLOCKED = 1e300
 # Added to the factored diagonal, as a share of it. Along dependent cases a step then becomes very
 # long instead of undefined, and ends at a bound.
@@ -29,16 +29,16 @@ _DAMPING = 1e-13
 
 
 @kernel
-def set_barriers(barriers: np.ndarray, i: int, value: float, limit: float) -> int:
+def _set_barriers(barriers: np.ndarray, i: int, value: float, limit: float) -> int:
     """Mark which ways unknown ``i`` may move between 0 and ``limit``. Return 1 if both, else 0."""
     may_rise, may_fall = value < max(limit, 0.0), value > min(limit, 0.0)
-    barriers[RISE, i] = 0.0 if may_rise else _BLOCKED
-    barriers[FALL, i] = 0.0 if may_fall else _BLOCKED
+    barriers[_RISE, i] = 0.0 if may_rise else _BLOCKED
+    barriers[_FALL, i] = 0.0 if may_fall else _BLOCKED
     return 1 if may_rise and may_fall else 0
 
 
 @kernel
-def position_of_largest(values: np.ndarray) -> int:
+def _position_of_largest(values: np.ndarray) -> int:
     """The position of the largest positive value, to 12 digits, among at most 4,096.
 
     Positive floats order as their bits do, and the low bits can carry the position. That makes
@@ -51,43 +51,51 @@ def position_of_largest(values: np.ndarray) -> int:
 
 
 @kernel(fastmath=REORDER)
-def step_in_pairs(gram, diagonal, limits, dual, residuals, barriers, tolerance, P) -> bool:
+def _step_in_pairs(
+    gram: np.ndarray,
+    diagonal: np.ndarray,
+    limits: np.ndarray,
+    dual: np.ndarray,
+    residuals: np.ndarray,
+    barriers: np.ndarray,
+    tolerance: float,
+) -> bool:
     """SMO with second-order choice of pairs, until it converges (True) or stops paying (False)."""
     n_cases, n_free = len(dual), 0
     for i in range(n_cases):
-        n_free += set_barriers(barriers, i, dual[i], limits[i])
+        n_free += _set_barriers(barriers, i, dual[i], limits[i])
     merits = np.empty(n_cases)
     spent, reference = 0.0, -1e300
     for i in range(n_cases):
-        if barriers[RISE, i] == 0.0:
+        if barriers[_RISE, i] == 0.0:
             reference = residuals[i] - tolerance
-    while spent < P[0] * n_free**3 / n_cases + P[1] * n_free + P[2]:
-        P[5] += 1
+    # Give up when the steps that changed no bound have cost about as much as a Cholesky factor.
+    while spent < 4.0 + 0.01 * n_free * n_free * (1.0 + 0.5 * n_free / n_cases):
         for i in range(n_cases):
-            merits[i] = residuals[i] - barriers[RISE, i] - reference
-        up = position_of_largest(merits)
+            merits[i] = residuals[i] - barriers[_RISE, i] - reference
+        up = _position_of_largest(merits)
         if up < 0:
             return True
         top, own = residuals[up], diagonal[up]
         for i in range(n_cases):
-            gap = top - residuals[i] - barriers[FALL, i]
+            gap = top - residuals[i] - barriers[_FALL, i]
             gap = gap if gap > tolerance else 0.0
             curvature = own + diagonal[i] - 2.0 * gram[up, i]
             merits[i] = gap * gap / (curvature if curvature > 1e-100 else 1e-100)
-        down = position_of_largest(merits)
+        down = _position_of_largest(merits)
         if down < 0:
             return True
         curvature = max(own + diagonal[down] - 2.0 * gram[up, down], 1e-100)
         highest, lowest = max(limits[up], 0.0), min(limits[down], 0.0)
         room_up, room_down = highest - dual[up], dual[down] - lowest
         step = min((top - residuals[down]) / curvature, room_up, room_down)
-        n_free -= (barriers[FALL, up] == 0.0) + (barriers[RISE, down] == 0.0)
+        n_free -= (barriers[_FALL, up] == 0.0) + (barriers[_RISE, down] == 0.0)
         dual[up] = highest if step == room_up else dual[up] + step
         dual[down] = lowest if step == room_down else dual[down] - step
-        still_free = set_barriers(barriers, up, dual[up], limits[up])
-        still_free += set_barriers(barriers, down, dual[down], limits[down])
+        still_free = _set_barriers(barriers, up, dual[up], limits[up])
+        still_free += _set_barriers(barriers, down, dual[down], limits[down])
         n_free += still_free
-        spent += 1.0 if still_free == 2 else P[3]
+        spent += 1.0 if still_free == 2 else 0.05
         for i in range(n_cases):
             residuals[i] -= step * (gram[up, i] - gram[down, i])
         reference = residuals[down] - tolerance
@@ -112,7 +120,15 @@ def _remove_row(factor: np.ndarray, position: int, size: int, rotations: np.ndar
 
 
 @kernel(fastmath=REORDER)
-def finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance, P) -> bool:
+def _finish_exactly(
+    gram: np.ndarray,
+    scale: float,
+    limits: np.ndarray,
+    dual: np.ndarray,
+    residuals: np.ndarray,
+    barriers: np.ndarray,
+    tolerance: float,
+) -> bool:
     """Newton steps on the free unknowns, freeing the worst violator after each full step.
 
     ``factor`` belongs to the free block of ``gram + scale``: with the sum of the unknowns fixed
@@ -120,18 +136,18 @@ def finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance, P)
     """
     n_cases, size, factored = len(dual), 0, 0
     free, factor = np.empty(n_cases, np.int64), np.empty((n_cases, n_cases))
-    work = np.empty((5, n_cases))
-    step, ones, merits, settled = work[0], work[1], work[2], work[3]
+    step, ones, merits = np.empty(n_cases), np.empty(n_cases), np.empty(n_cases)
     rotations = np.empty((2, n_cases))
-    own = work[4]
+    # Between full steps only the free cases' residuals, ``own``, are kept up to date. The others
+    # belong to ``settled``, an earlier value of ``dual``.
+    own, settled = np.empty(n_cases), np.empty(n_cases)
     for i in range(n_cases):
         settled[i] = dual[i]
-        if set_barriers(barriers, i, dual[i], limits[i]):
+        if _set_barriers(barriers, i, dual[i], limits[i]):
             free[size], own[size] = i, residuals[i]
             size += 1
     bias = 0.0
     for _ in range(100 * n_cases + 1000):
-        P[6] += 1
         for row in range(factored, size):
             for j in range(row + 1):
                 factor[row, j] = gram[free[row], free[j]] + scale
@@ -160,7 +176,7 @@ def finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance, P)
         if blocker >= 0:
             i = free[blocker]
             dual[i] = stop
-            set_barriers(barriers, i, stop, limits[i])
+            _set_barriers(barriers, i, stop, limits[i])
             add_multiple(residuals, settled[i] - stop, gram[i], n_cases)
             settled[i] = stop
             _remove_row(factor, blocker, size, rotations)
@@ -171,19 +187,17 @@ def finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance, P)
 
         for j in range(size):
             i = free[j]
-            change = settled[i] - dual[i]
-            for other in range(n_cases):
-                residuals[other] += change * gram[i, other]
+            add_multiple(residuals, settled[i] - dual[i], gram[i], n_cases)
             settled[i] = dual[i]
         for i in range(n_cases):
             excess = residuals[i] - bias
-            rise, fall = excess - barriers[RISE, i], -excess - barriers[FALL, i]
+            rise, fall = excess - barriers[_RISE, i], -excess - barriers[_FALL, i]
             merits[i] = (rise if rise > fall else fall) - tolerance
-        worst = position_of_largest(merits)
+        worst = _position_of_largest(merits)
         if worst < 0:
             return True
-        if barriers[RISE, worst] != barriers[FALL, worst]:
-            barriers[RISE, worst] = barriers[FALL, worst] = 0.0
+        if barriers[_RISE, worst] != barriers[_FALL, worst]:
+            barriers[_RISE, worst] = barriers[_FALL, worst] = 0.0
             free[size] = worst
             size += 1
         for j in range(size):
@@ -192,18 +206,24 @@ def finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance, P)
 
 
 @kernel(fastmath=REORDER)
-def solve(gram, signs, cost, growth, dual, residuals, P) -> float:
-    """Move ``dual`` and ``residuals`` to the optimum and return the bias.
+def solve(
+    gram: np.ndarray,
+    signs: np.ndarray,
+    cost: float,
+    growth: float,
+    dual: np.ndarray,
+    residuals: np.ndarray,
+) -> bool:
+    """Move ``dual`` and ``residuals``, feasible for ``cost / growth``, to the optimum for ``cost``.
 
-    They arrive feasible for ``cost / growth``. If the bias is not unique, it is the middle of its
-    range, as in libsvm.
+    Returns False if the cap on steps came first.
     """
     n_cases = len(dual)
     limits, diagonal, barriers = np.empty(n_cases), np.empty(n_cases), np.empty((2, n_cases))
     scale, mass, at_limit = 1e-100, 0.0, 0
     for i in range(n_cases):
         at_limit += abs(dual[i]) * growth >= cost * (1.0 - 1e-12)
-    if at_limit <= P[4]:
+    if at_limit == 0:  # The cost binds nowhere, so a higher one changes nothing.
         growth = 1.0
     for i in range(n_cases):
         limits[i], diagonal[i] = signs[i] * cost, gram[i, i]
@@ -211,16 +231,15 @@ def solve(gram, signs, cost, growth, dual, residuals, P) -> float:
         dual[i] = limits[i] if abs(grown) >= cost * (1.0 - 1e-12) else grown
         residuals[i] = signs[i] + growth * (residuals[i] - signs[i])
         scale, mass = max(scale, diagonal[i]), mass + abs(grown) * diagonal[i]
-    tolerance = TOLERANCE + 1e-16 * mass
-    if not step_in_pairs(gram, diagonal, limits, dual, residuals, barriers, tolerance, P):
-        if not finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance, P):
-            P[7] += 1
-    return middle_bias(signs, cost, dual, residuals)
+    tolerance = _TOLERANCE + 1e-16 * mass
+    return _step_in_pairs(
+        gram, diagonal, limits, dual, residuals, barriers, tolerance
+    ) or _finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance)
 
 
 @kernel
 def middle_bias(signs: np.ndarray, cost: float, dual: np.ndarray, residuals: np.ndarray) -> float:
-    """The middle of the range of biases that the optimality conditions allow."""
+    """The middle of the range of optimal biases, as in libsvm."""
     lowest, highest, largest = -np.inf, np.inf, 0.0
     for i in range(len(dual)):
         largest = max(largest, abs(dual[i]))

@@ -14,11 +14,10 @@ from foldcube.methods.baselines.algebra import REORDER, add_multiple, dot
 from foldcube.methods.compiled import kernel
 from foldcube.methods.fuzzy.power import negative_power
 
-MAX_ROUNDS = 300
-TOLERANCE = 1e-6
+_TOLERANCE = 1e-6  # A last update's move, as a share of the clusters' radius.
 LARGEST_AUTO_FUZZIFIER = 1.3
-_MEMORY = 6  # Past steps that shape the next one.
-_REACH = 0.02  # Bounds a step's mass-weighted square, as a share of the objective.
+_MEMORY = 5  # Past steps that shape the next one.
+_REACH = 0.05  # Bounds a step's mass-weighted square, as a share of the objective.
 _ON_CENTRE = 1e-13  # Below this share of a row's squared norm, a squared distance is round-off.
 
 
@@ -86,15 +85,16 @@ class FuzzyCMeans:
                 break
         return len(seen)
 
-    def cluster(self, n_clusters: int, m: float | str, random_state: Any) -> Clusters:
+    def cluster(
+        self, n_clusters: int, m: float | str, random_state: Any, max_rounds: int = 300
+    ) -> Clusters:
         """See ``fuzzy_c_means``."""
         fuzzifier = self.auto_fuzzifier if m == "auto" else float(m)
         start = generator(random_state).random((self.distinct_rows(n_clusters), len(self.X)))
         weights = (start / start.sum(axis=0)) ** fuzzifier
         centres = weights @ self.centred / weights.sum(axis=1, keepdims=True)
         ratios = np.empty_like(weights)
-        rounds = _descend(self._rows, centres.ravel(), fuzzifier, weights, ratios, MAX_ROUNDS)
-        self.rounds = rounds
+        _descend(self._rows, centres.ravel(), fuzzifier, weights, ratios, max_rounds)
         memberships = weights * ratios
         memberships /= memberships.sum(axis=0)
         return Clusters(centres + self.mean, memberships.T, fuzzifier)
@@ -175,6 +175,14 @@ def _evaluate(
 
 
 @kernel(fastmath=REORDER)
+def _weighted_square(vector: np.ndarray, weights: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(vector)):
+        total += vector[j] * vector[j] * weights[j]
+    return total
+
+
+@kernel(fastmath=REORDER)
 def _descend(
     rows: _Rows,
     centres: np.ndarray,
@@ -182,10 +190,10 @@ def _descend(
     weights: np.ndarray,
     ratios: np.ndarray,
     max_rounds: int,
-) -> int:
+) -> None:
     """Move ``centres`` to a fixed point of the textbook update, by L-BFGS on top of that update.
 
-    A step that would raise the objective gives way to the plain update, which cannot.
+    A step that would raise the objective is shortened, and then gives way to the plain update.
     """
     size = len(centres)
     gradient, inverse_mass, step = np.empty(size), np.empty(size), np.empty(size)
@@ -193,15 +201,13 @@ def _descend(
     moves, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
     curvatures, shares = np.empty(_MEMORY), np.empty(_MEMORY)
     objective = _evaluate(rows, centres, m, weights, ratios, gradient, inverse_mass)
-    oldest = newest = 0
-    stretch = 1.0
-    for done in range(max_rounds):
-        gain = 0.0
+    oldest, newest, stretch = 0, 0, 1.0
+    for _ in range(max_rounds):
+        gain = _weighted_square(gradient, inverse_mass)
+        if gain <= _TOLERANCE**2 * objective:
+            return
         for j in range(size):
-            gain += gradient[j] * gradient[j] * inverse_mass[j]
-            step[j] = -gradient[j]
-        if gain <= TOLERANCE**2 * objective:
-            return done
+            origin[j], step[j], plain[j] = centres[j], -gradient[j], -gradient[j] * inverse_mass[j]
         for past in range(newest - 1, oldest - 1, -1):
             slot = past % _MEMORY
             shares[slot] = dot(moves[slot], step, size) / curvatures[slot]
@@ -213,30 +219,28 @@ def _descend(
             share = shares[slot] - dot(changes[slot], step, size) / curvatures[slot]
             add_multiple(step, share, moves[slot], size)
 
-        reach = 0.0
+        slot, reach = newest % _MEMORY, 0.0
+        move, change = moves[slot], changes[slot]
         for j in range(size):
             reach += step[j] * step[j] / inverse_mass[j]
-        share = min(1.0, np.sqrt(max(_REACH * objective, gain) / reach))
-        slot = newest % _MEMORY
-        for j in range(size):
-            origin[j], plain[j] = centres[j], -gradient[j] * inverse_mass[j]
-            changes[slot, j] = -gradient[j]
-        for attempt in range(3):
+            change[j] = -gradient[j]
+        length = min(1.0, np.sqrt(max(_REACH * objective, gain) / reach))
+        before, attempt = objective, 0
+        while not objective < before:
+            attempt += 1
+            if attempt > 3:  # Only round-off is left.
+                return
             for j in range(size):
-                moves[slot, j] = share * step[j] if attempt < 2 else plain[j]
-                centres[j] = origin[j] + moves[slot, j]
-            trial = _evaluate(rows, centres, m, weights, ratios, gradient, inverse_mass)
-            if trial < objective:
-                break
-            share *= 0.3
-        if not trial < objective:  # Only round-off is left.
-            return done
-        objective = trial
-        add_multiple(changes[slot], 1.0, gradient, size)
-        curvatures[slot] = dot(moves[slot], changes[slot], size)
-        if curvatures[slot] > 0.0 and attempt < 2:
+                move[j] = length * step[j] if attempt < 3 else plain[j]
+                centres[j] = origin[j] + move[j]
+            objective = _evaluate(rows, centres, m, weights, ratios, gradient, inverse_mass)
+            length *= 0.3
+
+        add_multiple(change, 1.0, gradient, size)
+        curvatures[slot] = dot(move, change, size)
+        if curvatures[slot] > 0.0 and attempt < 3:
             newest += 1
-            oldest, stretch = max(oldest, newest - _MEMORY), 1.0
-        else:
-            oldest, stretch = newest, 2.0 * stretch if attempt == 0 else 1.0
-    return max_rounds
+            oldest = max(oldest, newest - _MEMORY)
+            stretch = max(1.0, min(9.0, curvatures[slot] / _weighted_square(change, inverse_mass)))
+        else:  # Near a saddle, such as the start, ever longer plain steps lead away.
+            oldest, stretch = newest, 2.0 * stretch if attempt == 1 else 1.0

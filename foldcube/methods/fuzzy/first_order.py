@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cholesky
+from scipy.linalg.lapack import dpotrf
 
 from foldcube.methods.baselines.algebra import (
     REORDER,
@@ -25,7 +25,6 @@ from foldcube.methods.fuzzy.tsk import TSKClassifier, one_vs_rest
 
 _TOLERANCE = 1e-8
 _MOST_ROUNDS = 500
-EV = [0, 0]
 
 
 class L2TSK(TSKClassifier):
@@ -87,12 +86,11 @@ class _LinearConsequents:
         ridge = max(ridge, 1e-15 * gram.trace())  # Less would be lost to round-off.
         shifted = gram.copy()
         shifted.flat[:: len(gram) + 1] += ridge
-        factor = cholesky(shifted.T, overwrite_a=True, check_finite=False).T
+        factor = dpotrf(shifted.T, clean=False, overwrite_a=True)[0].T
 
         def solve_class(signs: np.ndarray) -> np.ndarray:
             solution = np.empty(len(gram))
-            EV[0] += _fit_tube(factor, design, ridge, signs, solution)
-            EV[1] += 1
+            _fit_tube(factor, design, ridge, signs, solution)
             if len(design):
                 return solution.reshape(strengths.shape[1], -1)
             return (strengths.T * solution) @ self.inputs
@@ -119,7 +117,7 @@ def _half_width(residuals: np.ndarray) -> float:
 @kernel(fastmath=REORDER)
 def _fit_tube(
     factor: np.ndarray, design: np.ndarray, ridge: float, signs: np.ndarray, solution: np.ndarray
-) -> int:
+) -> None:
     """Repeat ridge regression and moving the targets, with a secant step, until they settle.
 
     ``design`` has a row for each weight. If it has none, ``solution`` has one entry a case.
@@ -130,7 +128,7 @@ def _fit_tube(
     for i in range(n_cases):
         targets[i], last_moved[i], last_change[i] = signs[i], 0.0, 0.0
     last_error = 0.0
-    for done in range(_MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         for j in range(size):
             solution[j] = dot(design[j], targets, n_cases) if len(design) else targets[j]
         forward_substitute(factor, solution, size)
@@ -156,4 +154,3 @@ def _fit_tube(
             moved = targets[i] + residuals[i]
             targets[i] = moved - secant * (moved - last_moved[i])
             last_moved[i], last_change[i] = moved, residuals[i]
-    return done + 1

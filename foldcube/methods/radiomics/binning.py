@@ -12,7 +12,10 @@ from foldcube.methods.radiomics.settings import MAX_FILTERED_LEVELS, MAX_LEVELS,
 
 
 class Bins(NamedTuple):
-    """Level k holds origin + (k - 1) width <= x < origin + k width; the last has no upper edge."""
+    """Level k holds origin + (k - 1) width <= x < origin + k width.
+
+    The last level has no upper edge, and holds the region's maximum.
+    """
 
     origin: float
     width: float
@@ -28,7 +31,8 @@ def choose_bins(low: float, high: float, image_type: str, settings: Settings) ->
         )
     if settings.bin_count:
         if low == high:
-            return Bins(low - 0.5, 1 / settings.bin_count, settings.bin_count)
+            # As in numpy.histogram, the bins then span one unit around the value.
+            return Bins(low - 0.5, 1 / settings.bin_count, settings.bin_count // 2 + 1)
         return Bins(low, (high - low) / settings.bin_count, settings.bin_count)
     width = settings.bin_widths.get(image_type, settings.bin_width)
     origin = low - low % width

@@ -1,6 +1,6 @@
 """foldcube's own back end: prepare, measure the shape, then filter, bin and measure each image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -57,7 +57,7 @@ def _shape(group: str, region: Region, spacing: np.ndarray, settings: Settings) 
 
 
 def _named(
-    image: str, group: str, values: list[float], settings: Settings
+    image: str, group: str, values: Sequence[float], settings: Settings
 ) -> Iterator[tuple[str, float]]:
     keys, places = _keys(image, group, settings.features_of(group))
     return zip(keys, map(values.__getitem__, places), strict=True)

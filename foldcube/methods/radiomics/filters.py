@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from foldcube.methods.radiomics.region import Region, strides
 from foldcube.methods.radiomics.settings import Settings
 
 MAX_PALETTE = 2**16
+STRIP_PIXELS = 2**16
 
 
 class Intensities(NamedTuple):
@@ -29,8 +31,18 @@ class Intensities(NamedTuple):
     codes: np.ndarray | None = None
 
 
+class Strip(NamedTuple):
+    """Some rows of the region with their surroundings, few enough to stay in the cache."""
+
+    frame: np.ndarray  # Flat; the halo shifts the region by half its width along each axis.
+    steps: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+    pixels: slice  # Where these spans lie among the region's values.
+
+
 class Filters:
-    """Makes the filtered images of one region, one at a time."""
+    """Makes the filtered images of one region. Each is valid until the next is asked for."""
 
     def __init__(self, scan: Scan, region: Region, settings: Settings) -> None:
         self.scan, self.region, self.settings = scan, region, settings
@@ -63,51 +75,59 @@ class Filters:
             require_finite(source, 'and filter_scale = "image" reads all of it')
         return max(-float(source.min()), float(source.max()))
 
-    def _surroundings(self, indices: list[np.ndarray]) -> np.ndarray:
-        """The image at these indices along each axis, in double precision."""
-        frame = self.scan.image[tuple(slice(index.min(), index.max() + 1) for index in indices)]
-        for axis, index in enumerate(indices):
-            if not np.all(index[1:] - index[:-1] == 1):
-                frame = frame.take(index - index.min(), axis)
-        return frame.astype(float, order="C")
+    def _strips(self, indices: list[np.ndarray]) -> Iterator[Strip]:
+        """The image at these indices along each axis, which are the box and a halo, in strips."""
+        region, image = self.region, self.scan.image
+        halo = len(indices[0]) - region.mask.shape[0]
+        shape = [len(index) for index in indices]
+        steps, starts = strides(shape), region.starts(shape)
+        height, done = max(STRIP_PIXELS // int(steps[0]), 6 * halo), 0
+        for top in range(0, region.mask.shape[0], height):
+            spans = slice(*region.corners[0].searchsorted([top, top + height]))
+            frame = _gather(image, [indices[0][top : top + height + halo], *indices[1:]])
+            lengths = region.lengths[spans]
+            pixels = slice(done, done := done + int(lengths.sum()))
+            yield Strip(frame.ravel(), steps, starts[spans] - top * steps[0], lengths, pixels)
 
     def _gradient(self) -> Intensities:
-        sides = zip(self.region.box, self.scan.image.shape, strict=True)
-        frame = self._surroundings(
-            [np.arange(side.start - 1, side.stop + 1).clip(0, size - 1) for side, size in sides]
-        )
-        steps = strides(frame.shape)
-        spacing = self.scan.spacing if self.settings.gradient_use_spacing else np.ones(frame.ndim)
+        indices = [
+            np.arange(side.start - 1, side.stop + 1).clip(0, size - 1)
+            for side, size in zip(self.region.box, self.scan.image.shape, strict=True)
+        ]
+        spacing = self.scan.spacing if self.settings.gradient_use_spacing else np.ones(len(indices))
         values = np.empty(self.region.size)
-        starts = self.region.starts(frame.shape) + steps.sum()
-        _gradient_length(frame.ravel(), steps, 0.5 / spacing, starts, self.region.lengths, values)
+        for frame, steps, starts, lengths, pixels in self._strips(indices):
+            centres = starts + steps.sum()
+            _gradient_length(frame, steps, 0.5 / spacing, centres, lengths, values[pixels])
         return Intensities(values)
 
     def _wavelet_bands(self) -> Iterator[tuple[str, Intensities]]:
         """One level of the undecimated transform, on a periodic image with even sides."""
-        low, high = _wavelet_taps(self.settings.wavelet)
-        reach = len(low) // 2
-        frame = self._surroundings(
-            [
-                np.arange(side.start - reach + 1, side.stop + reach) % (size + size % 2) % size
-                for side, size in zip(self.region.box, self.scan.image.shape, strict=True)
-            ]
-        )
-        steps, starts = strides(frame.shape), self.region.starts(frame.shape)
-        outputs = [np.empty(self.region.size), *(np.empty(frame.size) for _ in steps[1:])]
+        taps = _wavelet_taps(self.settings.wavelet)
+        reach = len(taps["L"]) // 2
+        indices = [
+            np.arange(side.start - reach + 1, side.stop + reach) % (size + size % 2) % size
+            for side, size in zip(self.region.box, self.scan.image.shape, strict=True)
+        ]
+        bands = {letter: np.empty(self.region.size) for letter in "LH"}
+        for letters in product("LH", repeat=len(indices) - 1):
+            for frame, steps, starts, lengths, pixels in self._strips(indices):
+                for letter, step in zip(letters, steps[:0:-1], strict=True):
+                    frame = _convolve_all(frame, taps[letter], step)
+                for letter, values in bands.items():
+                    _convolve(frame, taps[letter], steps[0], starts, lengths, values[pixels])
+            for letter, values in bands.items():
+                yield f"wavelet-{''.join(letters)}{letter}", Intensities(values)
 
-        def split(source: np.ndarray, axis: int, name: str) -> Iterator[tuple[str, Intensities]]:
-            for letter, taps in (("L", low), ("H", high)):
-                step, output = steps[axis], outputs[axis]
-                if axis == 0:
-                    _convolve(source, taps, step, starts, self.region.lengths, output)
-                    yield name + letter, Intensities(output)
-                else:
-                    length = source.size - (len(taps) - 1) * step
-                    _convolve(source, taps, step, np.zeros(1, int), np.array([length]), output)
-                    yield from split(output[:length], axis - 1, name + letter)
 
-        yield from split(frame.ravel(), frame.ndim - 1, "wavelet-")
+def _gather(image: np.ndarray, indices: list[np.ndarray]) -> np.ndarray:
+    """``image[np.ix_(*indices)]`` in double precision, by slicing where the indices allow."""
+    for axis, index in enumerate(indices):
+        unbroken = (index[1:] - index[:-1] == 1).all()
+        image = image[
+            (slice(None),) * axis + (slice(index[0], index[-1] + 1) if unbroken else index,)
+        ]
+    return image.astype(float, order="C")
 
 
 def _as_intensities(pixels: np.ndarray) -> Intensities:
@@ -143,11 +163,17 @@ def _point_filter(name: str, values: np.ndarray, scale: float) -> np.ndarray:
 
 
 @cache
-def _wavelet_taps(name: str) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def _wavelet_taps(name: str) -> dict[str, tuple[float, ...]]:
     import pywt
 
     wavelet = pywt.Wavelet(name)
-    return tuple(wavelet.dec_lo), tuple(wavelet.dec_hi)
+    return {"L": tuple(wavelet.dec_lo), "H": tuple(wavelet.dec_hi)}
+
+
+def _convolve_all(source: np.ndarray, taps: tuple[float, ...], step: int) -> np.ndarray:
+    output = np.empty(len(source) - (len(taps) - 1) * step)
+    _convolve(source, taps, step, np.zeros(1, int), np.array([len(output)]), output)
+    return output
 
 
 @kernel

@@ -23,8 +23,8 @@ def _entropy_term(count: float, total: float, log_total: float) -> float:
 
 @kernel
 def size_features(
-    cells: np.ndarray, by_level: np.ndarray, by_size: np.ndarray, features: np.ndarray
-) -> None:
+    cells: np.ndarray, by_level: np.ndarray, by_size: np.ndarray
+) -> tuple[float, ...]:
     """The features of (size, level, count) cells: of runs, zones or dependences.
 
     ``by_level`` and ``by_size`` are scratch, zero before and after.
@@ -60,17 +60,15 @@ def size_features(
         large_high += share * big * bright
     for cell in range(len(cells)):
         by_size[at(cells[cell, 0])] = by_level[at(cells[cell, 1])] = 0.0
-    results = (
+    return (
         same_level, same_level / total, same_size, same_size / total, total / pixels,
         level_variance, size_variance, entropy, low, high,
         small, small_low, small_high, large, large_low, large_high,
     )  # fmt: skip
-    for index in range(len(results)):
-        features[index] = results[index]
 
 
 @kernel
-def glcm_features(cells: np.ndarray, top: int, margins: np.ndarray, features: np.ndarray) -> None:
+def glcm_features(cells: np.ndarray, top: int, margins: np.ndarray) -> tuple[float, ...]:
     """The features, but MCC, of the symmetric matrix with these (higher, lower, count) cells.
 
     ``top`` is the region's highest level. The rows of ``margins`` become the counts of each
@@ -131,36 +129,40 @@ def glcm_features(cells: np.ndarray, top: int, margins: np.ndarray, features: np
         information = 2 * entropy - joint_entropy
         correlation, imc1 = covariance / variance, -information / entropy
         imc2 = math.sqrt(-math.expm1(-2 * information)) if information > 1e-14 else 0.0
-    results = (
+    return (
         peak, energy, joint_entropy, mean, variance, covariance + mean * mean,
         correlation, imc1, imc2,
         2 * mean, sum_entropy, tendency, shade, prominence,
         mean_gap, gap_entropy, gap_variance, contrast,
         inverse, inverse_scaled, moment, moment_scaled, inverse_variance,
     )  # fmt: skip
-    for index in range(len(results)):
-        features[index] = results[index]
 
 
 @kernel(fastmath={"reassoc", "nsz"})
-def ngtdm_features(
-    levels: np.ndarray, counts: np.ndarray, gaps: np.ndarray
-) -> tuple[float, float, float, float, float]:
-    """From the levels present, their pixels, and their summed distances to the neighbours' mean."""
+def ngtdm_features(histogram: np.ndarray, gaps: np.ndarray, work: np.ndarray) -> tuple[float, ...]:
+    """``gaps[n, level] / n`` sums the distances to the mean of n neighbours; ``work`` is scratch."""
+    levels, counts, weights = work[0], work[1], work[2]
     size = gap_total = weighted = 0.0
     spread = imbalance = complexity = strength = 0.0
-    for i in range(len(levels)):
-        level, count, own = levels[i], counts[i], counts[i] * gaps[i]
+    present = 0
+    for level in range(len(histogram)):
+        count, gap = float(histogram[level]), 0.0
+        if not count:
+            continue
+        for neighbours in range(1, len(gaps)):
+            gap += gaps[neighbours, level] / neighbours
         size += count
-        gap_total += gaps[i]
-        weighted += own
-        for j in range(i):
+        gap_total += gap
+        weighted += count * gap
+        for j in range(present):
             distance, other = level - levels[at(j)], counts[at(j)]
             spread += 2 * count * other * distance * distance
             imbalance += 2 * abs(level * count - levels[at(j)] * other)
-            complexity += 2 * distance * (own + other * gaps[at(j)]) / (count + other)
+            complexity += 2 * distance * (count * gap + weights[at(j)]) / (count + other)
             strength += 2 * (count + other) * distance * distance
-    pairs = len(levels) * (len(levels) - 1)
+        levels[present], counts[present], weights[present] = level, count, count * gap
+        present += 1
+    pairs = present * (present - 1)
     return (
         size / weighted if weighted else 1e6,
         spread / (size * size * pairs) * gap_total / size if pairs else 0.0,

@@ -1,30 +1,35 @@
 """The five texture classes of one region, for one filtered image after another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isqrt
 
 import numpy as np
 
 from foldcube.errors import InputError
-from foldcube.methods.radiomics import formulas, matrices
+from foldcube.methods.radiomics import formulas, matrices, zones
 from foldcube.methods.radiomics.bits import WORD
 from foldcube.methods.radiomics.correlation import SCRATCH_ROWS, SPARE_STEPS, maximal_correlation
 from foldcube.methods.radiomics.grid import Grid
-from foldcube.methods.radiomics.names import FEATURES
 from foldcube.methods.radiomics.settings import Settings
 
 _NORM_ORDERS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
+_NO_NEIGHBOURS = (
+    "No two pixels of the region are neighbours, so it has no texture. "
+    "Check the mask, and force_2d_dimension if you set it."
+)
 
 
 class Texture:
     """Holds the kernels' scratch arrays, which all the images of a region share."""
 
     def __init__(self, grid: Grid, spacing: np.ndarray, settings: Settings) -> None:
+        if not len(grid.offsets):
+            raise InputError(_NO_NEIGHBOURS)
         self.grid, self.classes = grid, settings.feature_classes
-        self.wants_mcc = "MCC" in settings.features_of("glcm")
+        self.wants_mcc = "glcm" in self.classes and "MCC" in settings.features_of("glcm")
         self.weights = _direction_weights(grid.directions * spacing, settings.weighting_norm)
         self.scan = (grid.levels, grid.first, grid.last)
-        self.offsets = grid.offsets.tolist() or [1]
+        self.offsets = grid.offsets.tolist()
         self.line_starts = np.zeros(max(self.offsets), np.int32)
         self.most_sizes = max(*grid.region.mask.shape, isqrt(2 * grid.region.size), 27) + 2
         self.by_size = np.zeros(max(grid.region.size, 27) + 1)
@@ -52,99 +57,85 @@ class Texture:
         self.work = np.empty((SCRATCH_ROWS, 2 * width + SPARE_STEPS))
         self.pairs = np.empty((min(self.grid.region.size, len(self.pair_table)) + 1, 3))
 
-    def measure(self, level_count: int) -> tuple[np.ndarray, dict[str, list[float]]]:
+    def measure(self, level_count: int) -> tuple[np.ndarray, dict[str, Sequence[float]]]:
         """The histogram of the levels that are now in the grid, and the features by class."""
         self._make_room(level_count + 1)
         self.histogram = np.empty(self.width, np.int64)
-        features = self._directional()
+        features: dict[str, Sequence[float]] = {}
+        if "glcm" in self.classes or "glrlm" in self.classes:
+            features["glcm"], features["glrlm"] = self._directional()
+        else:
+            self._count_direction(self.offsets[0])  # For the histogram.
         if "glszm" in self.classes:
-            features["glszm"] = self._size_features(self._zones()).tolist()
+            features["glszm"] = self._size_features(self._zones())
         if "gldm" in self.classes or "ngtdm" in self.classes:
-            features.update(self._neighbourhoods())
+            features["gldm"], features["ngtdm"] = self._neighbourhoods()
         return self.histogram, features
 
-    def _collect(self, table: np.ndarray, rows: int, cells: np.ndarray) -> np.ndarray:
-        return cells[: matrices.collect_cells(table, rows, self.width, cells)]
+    def _count_direction(self, offset: int) -> tuple[np.ndarray, np.ndarray]:
+        """One direction's runs and pairs, valid until the next call."""
+        width, table, pair_table = self.width, self.table, self.pair_table
+        longest = matrices.count_runs(
+            *self.scan, offset, width, self.line_starts, table, pair_table
+        )
+        runs = self.cells[: matrices.collect_cells(table, longest + 1, width, self.cells)]
+        matrices.add_equal_pairs(runs, width, pair_table, self.histogram)
+        return runs, self.pairs[: matrices.collect_cells(pair_table, width, width, self.pairs)]
 
-    def _sweep(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each direction's runs and pairs. They are valid until the next are asked for."""
-        for offset in self.offsets:
-            longest = matrices.count_runs(
-                *self.scan, offset, self.width, self.line_starts, self.table, self.pair_table
-            )
-            runs = self._collect(self.table, longest + 1, self.cells)
-            matrices.add_equal_pairs(runs, self.width, self.pair_table, self.histogram)
-            yield runs, self._collect(self.pair_table, self.width, self.pairs)
-
-    def _directional(self) -> dict[str, list[float]]:
+    def _directional(self) -> tuple[list[float], list[float]]:
         """GLCM and GLRLM: the mean over the directions that are not empty."""
-        sweep = self._sweep()
-        rows: dict[str, list[np.ndarray]] = {
-            name: [] for name in ("glcm", "glrlm") if name in self.classes
-        }
-        if not rows:
-            next(sweep)  # For the histogram.
-            return {}
+        sweep: Iterator[tuple[np.ndarray, np.ndarray]] = map(self._count_direction, self.offsets)
         if self.weights is not None:
             sweep = iter([_merge(sweep, self.weights, self.width)])
+        glcm, glrlm = [], []
         for direction, (runs, pairs) in enumerate(sweep):
-            if "glcm" in rows and len(pairs):
-                rows["glcm"].append(self._glcm_features(pairs))
-            if "glrlm" in rows and (len(pairs) or self._has_runs(direction)):
-                rows["glrlm"].append(self._size_features(runs))
-        if not all(rows.values()) or not len(self.grid.offsets):
-            raise InputError(
-                "No two pixels of the region are neighbours, so it has no texture. "
-                "Check the mask, and force_2d_dimension if you set it."
-            )
-        return {name: (np.add.reduce(found) / len(found)).tolist() for name, found in rows.items()}
+            if len(pairs):
+                glcm.append(self._glcm_features(pairs))
+            if len(pairs) or self.grid.has_shared_line(direction):
+                glrlm.append(self._size_features(runs))
+        if not glcm:
+            raise InputError(_NO_NEIGHBOURS)
+        return _mean(glcm), _mean(glrlm)
 
-    def _has_runs(self, direction: int) -> bool:
-        return len(self.grid.offsets) > 0 and self.grid.has_shared_line(direction)
+    def _glcm_features(self, pairs: np.ndarray) -> tuple[float, ...]:
+        top = self.width - 1
+        features = formulas.glcm_features(pairs, top, self.margins)
+        if not self.wants_mcc or self.histogram[top] == self.grid.region.size:
+            return (*features, 1.0)
+        return (*features, maximal_correlation(pairs, self.margins[0], top, self.work))
 
-    def _glcm_features(self, pairs: np.ndarray) -> np.ndarray:
-        features = np.empty(len(FEATURES["glcm"]))
-        present = self.histogram.nonzero()[0]
-        top = present[-1]
-        formulas.glcm_features(pairs, top, self.margins, features)
-        if self.wants_mcc and len(present) > 1:
-            features[-1] = maximal_correlation(pairs, self.margins[0], top, self.work)
-        else:
-            features[-1] = 1.0
-        return features
+    def _size_features(self, cells: np.ndarray) -> tuple[float, ...]:
+        return formulas.size_features(cells, self.by_level, self.by_size)
 
-    def _size_features(self, cells: np.ndarray) -> np.ndarray:
-        features = np.empty(len(FEATURES["glrlm"]))
-        formulas.size_features(cells, self.by_level, self.by_size, features)
-        return features
+    def _collect(self, rows: int) -> np.ndarray:
+        return self.cells[: matrices.collect_cells(self.table, rows, self.width, self.cells)]
 
     def _zones(self) -> np.ndarray:
         runs = self.zone_runs
-        runs = runs[: matrices.list_runs(*self.scan, self.joined, self.words, runs)]
-        matrices.join_runs(*self.scan, *self.links, self.grid.inside_bits, self.words, runs)
-        rows = matrices.count_zones(runs, self.width, self.row_of_size, self.sizes, self.table)
-        cells = self._collect(self.table, rows, self.cells)
+        runs = runs[: zones.list_runs(*self.scan, self.joined, self.words, runs)]
+        zones.join_runs(*self.scan, *self.links, self.grid.inside_bits, self.words, runs)
+        rows = zones.count_zones(runs, self.width, self.row_of_size, self.sizes, self.table)
+        cells = self._collect(rows)
         cells[:, 0] = self.sizes[cells[:, 0].astype(int)]
         return cells
 
-    def _neighbourhoods(self) -> dict[str, list[float]]:
-        grid, most = self.grid, 2 * len(self.grid.offsets)
+    def _neighbourhoods(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """GLDM and NGTDM."""
+        grid, most = self.grid, 2 * len(self.offsets)
         gaps = np.zeros((most + 1, self.width), np.int64)
         region = (grid.offsets, grid.inside_bits, grid.neighbours, self.histogram)
         matrices.count_neighbourhoods(*self.scan, *region, self.sums, self.table, gaps)
-        dependences = self._collect(self.table, most + 2, self.cells)
-        present = self.histogram.nonzero()[0]
-        distances = (1 / np.arange(1, most + 1) @ gaps[1:])[present]
-        counts = self.histogram[present].astype(float)
-        return {
-            "gldm": self._size_features(dependences).tolist(),
-            "ngtdm": list(formulas.ngtdm_features(present.astype(float), counts, distances)),
-        }
+        dependences = self._size_features(self._collect(most + 2))
+        return dependences, formulas.ngtdm_features(self.histogram, gaps, self.margins)
+
+
+def _mean(rows: list[tuple[float, ...]]) -> list[float]:
+    return [total / len(rows) for total in map(sum, zip(*rows, strict=True))]
 
 
 def _direction_weights(steps: np.ndarray, norm: str | None) -> np.ndarray | None:
     """Rows of (weight of runs, weight of pairs): a step's length d in mm, and exp(-d²)."""
-    if norm is None or not len(steps):
+    if norm is None:
         return None
     if norm == "no_weighting":
         return np.ones((len(steps), 2))
