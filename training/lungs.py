@@ -19,8 +19,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 SIZE = 128
-WIDTHS = (32, 48, 64, 80, 80)
-BATCH = 16
+WIDTHS = (24, 32, 48, 64, 80)
+BATCH = 8
 HELD_OUT_SHARE = 0.2
 NEAR_DUPLICATE_CORRELATION = 0.95
 
@@ -145,10 +145,7 @@ def train(pairs: Tensor, steps: int, checkpoint: Path) -> UNet:
     for step in range(schedule.last_epoch, steps):
         torch.manual_seed(step)
         images, masks = warp(pairs[torch.randperm(len(pairs))[:BATCH]]).split(1, dim=1)
-        images = degrade(images)
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = model(images)
-        loss = loss_of(logits.float(), masks)
+        loss = loss_of(model(degrade(images)), masks)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -163,7 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train the lung U-Net.")
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=9000)
+    parser.add_argument("--steps", type=int, default=15000)
     parser.add_argument("--checkpoint", type=Path, default=Path("lungs.pt"), help="resumes from it")
     options = parser.parse_args()
 

@@ -13,7 +13,9 @@ CANDIDATES = 40
 
 def logistic(features, y, test_fold):
     """scikit-learn's model at C = 1. All the folds of a cohort take Newton's steps together."""
-    repeats, folds = np.array([(r, f) for r, row in enumerate(test_fold) for f in range(row.max() + 1)]).T
+    repeats, folds = np.array(
+        [(r, f) for r, row in enumerate(test_fold) for f in range(row.max() + 1)]
+    ).T
     tested = (test_fold[repeats] == folds[:, None]).T
     trained, target = (~tested).astype(np.float32), y.astype(np.float32)[:, None]
     rows, fits = np.nonzero(tested)

@@ -87,7 +87,11 @@ def ask(peer: subprocess.Popen, job: Path) -> Seconds:
 
 def pictologics_races(sizes: dict[str, list[Scan]]) -> Iterator[Race]:
     """The features that both have: all but shape and MCC."""
-    command = [os.environ["PICTOLOGICS_PYTHON"], "-P", Path(__file__).with_stem("radiomics_pictologics")]
+    command = [
+        os.environ["PICTOLOGICS_PYTHON"],
+        "-P",
+        Path(__file__).with_stem("radiomics_pictologics"),
+    ]
     shared = {
         "feature_classes": ALL.intensity_classes,
         "features": {"glcm": [name for name in ALL.features_of("glcm") if name != "MCC"]},

@@ -40,8 +40,7 @@ if __name__ == "__main__":
         with np.load(line.strip()) as job:
             # It takes volumes, and is twice as fast with the short axis first.
             cases = [
-                (job[f"images{k}"][:, None], job[f"mask{k}"][None])
-                for k in range(job["count"])
+                (job[f"images{k}"][:, None], job[f"mask{k}"][None]) for k in range(job["count"])
             ]
             width = float(job["bin_width"])
         print(min(seconds(cases, width) for _ in range(3)), flush=True)

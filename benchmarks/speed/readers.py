@@ -91,7 +91,9 @@ def with_liac(path: Path, is_sparse: bool) -> object:
     import arff
 
     with path.open() as file:
-        return arff.load(file, encode_nominal=True, return_type=arff.COO if is_sparse else arff.DENSE)
+        return arff.load(
+            file, encode_nominal=True, return_type=arff.COO if is_sparse else arff.DENSE
+        )
 
 
 def arff_races() -> Iterator[Race]:
@@ -110,7 +112,9 @@ def arff_races() -> Iterator[Race]:
 def symptom_lists(n_cases: int, path: Path) -> Path:
     """Two rows a case, each with one label and the case's ten of 1,000 symptoms."""
     random = np.random.default_rng(n_cases)
-    lists = ["; ".join(f"sign {j}" for j in row) for row in random.integers(1000, size=(n_cases, 10))]
+    lists = [
+        "; ".join(f"sign {j}" for j in row) for row in random.integers(1000, size=(n_cases, 10))
+    ]
     labels = [f"syndrome {j}" for j in random.integers(50, size=2 * n_cases)]
     rows = {"case": np.arange(n_cases).repeat(2), "label": labels, "signs": np.repeat(lists, 2)}
     return saved(pd.DataFrame(rows), path)

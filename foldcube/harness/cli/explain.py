@@ -66,7 +66,9 @@ def command(
     from foldcube.harness.store import load
 
     if case is not None and (feature or out):
-        raise InputError("--case prints its reasons and writes no file. Leave out --feature and -o.")
+        raise InputError(
+            "--case prints its reasons and writes no file. Leave out --feature and -o."
+        )
     if case is None and confidence:
         raise InputError("--confidence sets the region of one case. Add --case.")
     results = Results(load(run))

@@ -34,7 +34,9 @@ class Explanation:
         cell = self.cell
         blocks = [self._opening(), *reasons.verdict(cell, row)]
         if cell.method.score_kind == "p_value":
-            blocks += reasons.regions(cell, row, sorted(confidence or cell.method.confidence_levels))
+            blocks += reasons.regions(
+                cell, row, sorted(confidence or cell.method.confidence_levels)
+            )
         if self.text:
             blocks += reasons.rule_by_rule(self.text, row)
         return page(blocks)

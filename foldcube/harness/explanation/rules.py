@@ -112,7 +112,9 @@ class Rules:
     def by_use(self) -> "Rules":
         """The same model, with the rules that carry most of the training cases first."""
         order = np.argsort(-self.strengths[self.cell.train].sum(axis=0), kind="stable")
-        parts = {name: getattr(self, name) for name in ("centres", "widths", "intercepts", "slopes")}
+        parts = {
+            name: getattr(self, name) for name in ("centres", "widths", "intercepts", "slopes")
+        }
         return replace(self, **{name: a[order] for name, a in parts.items() if a is not None})
 
 
@@ -145,7 +147,9 @@ def _in_table_units(cell: Cell, model: dict[str, Any], stored: dict[str, Any]) -
         level = None if code is None else categories[columns[source]][code]
         values[:, j] = values[:, j] if code is None else values[:, j] == code
         curves = _curves(model, stored, j)
-        inputs.append(Input(stored["feature"][j], columns[source], level, stored["fill"][j], curves))
+        inputs.append(
+            Input(stored["feature"][j], columns[source], level, stored["fill"][j], curves)
+        )
 
     varied = np.less(stored["scale"], CONSTANT_SCALE)
     straight = np.array([not one.curves for one in inputs]) & varied

@@ -45,7 +45,12 @@ def selection_text(selection: pd.DataFrame) -> Iterator[str]:
         f"{always} of them every time.{shown} A weight is a feature's relevance on its own."
     )
     rows = [
-        (feature, f"{times} of {splits}", f"{rank:.1f}", "" if np.isnan(weight) else f"{weight:.3g}")
+        (
+            feature,
+            f"{times} of {splits}",
+            f"{rank:.1f}",
+            "" if np.isnan(weight) else f"{weight:.3g}",
+        )
         for feature, times, _, rank, weight in top.itertuples(index=False)
     ]
     yield table(["feature", "kept", "mean rank", "mean weight"], rows)

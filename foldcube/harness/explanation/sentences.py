@@ -61,7 +61,9 @@ class RuleText:
     def clause(self, rule: int, column: int) -> str:
         one = self.rules.inputs[column]
         words = f"{one.column} is {self.terms[rule, column]}"
-        return words if is_yes_or_no(self.rules, column) else f"{words} ({self.extent(rule, column)})"
+        return (
+            words if is_yes_or_no(self.rules, column) else f"{words} ({self.extent(rule, column)})"
+        )
 
     def parts(self, rule: int) -> list[tuple[str, str]]:
         """The keywords IF, AND and THEN, each with its text."""
@@ -86,7 +88,9 @@ class RuleText:
         has_class = results.design.truth[:, results.labels.index(vote)]
         for noun, rows in (("training case", cell.train), ("test case", cell.test)):
             led = rows & (self._strongest == rule)
-            shares.append(count(led.sum(), noun) + f" ({has_class[led].sum()} {vote})" * bool(led.any()))
+            shares.append(
+                count(led.sum(), noun) + f" ({has_class[led].sum()} {vote})" * bool(led.any())
+            )
         return f"The strongest rule for {' and '.join(shares)}."
 
     def block(self, rule: int) -> str:

@@ -53,7 +53,10 @@ class Vocabulary(NamedTuple):
             centres, words = one.from_scale(rules.centres[:, j]), self.terms
             if is_yes_or_no(rules, j):
                 no, yes = (f"not {one.level}", one.level) if one.level else ("0", "1")
-                words, shares = (no, f"mostly {no}", f"{yes} or {no}", f"mostly {yes}", yes), centres
+                words, shares = (
+                    (no, f"mostly {no}", f"{yes} or {no}", f"mostly {yes}", yes),
+                    centres,
+                )
             elif cut == "range":
                 shares = (centres - seen.min()) / (np.ptp(seen) or 1)
             else:

@@ -213,7 +213,10 @@ def test_a_subclass_is_not_served_by_its_parents_path(tmp_path):
 
 @pytest.mark.parametrize(
     "method",
-    [f"{KNN}\nsweep = {{ n_neighbors = [3, 500] }}", 'estimator = "logistic"\nsweep = { C = [1, -1] }'],
+    [
+        f"{KNN}\nsweep = {{ n_neighbors = [3, 500] }}",
+        'estimator = "logistic"\nsweep = { C = [1, -1] }',
+    ],
     ids=["plain", "path"],
 )
 def test_an_estimator_that_raises_fails_only_its_own_cells(tmp_path, method):
