@@ -12,6 +12,7 @@ from typing import NamedTuple
 import psutil
 
 Job = Callable[[], object]
+Clock = Callable[[], float]
 
 
 class Seconds(float):
@@ -20,7 +21,10 @@ class Seconds(float):
 
 @dataclass(frozen=True)
 class Race:
-    """``tenfold`` is ``ours`` on ten times the input. ``target`` is the ratio to reach."""
+    """``tenfold`` is ``ours`` on ten times the input. ``target`` is the ratio to reach.
+
+    It is 0 where the peer is only a yardstick, such as a library that foldcube itself calls.
+    """
 
     name: str
     size: str
@@ -48,8 +52,10 @@ def resident_megabytes() -> float:
     return total / 1e6
 
 
-def measure(job: Job, enough_seconds: float = 0.6, most_runs: int = 5) -> Measurement:
-    """The best wall time of a few runs, and the peak memory meanwhile.
+def measure(
+    job: Job, clock: Clock = time.perf_counter, enough_seconds: float = 0.6, most_runs: int = 5
+) -> Measurement:
+    """The best time of a few runs, and the peak memory meanwhile.
 
     A job slower than ``enough_seconds`` runs once, so its kernels must be compiled beforehand.
     """
@@ -63,8 +69,8 @@ def measure(job: Job, enough_seconds: float = 0.6, most_runs: int = 5) -> Measur
     times: list[float] = []
     deadline = time.perf_counter() + enough_seconds
     while not times or (len(times) < most_runs and time.perf_counter() < deadline):
-        start = time.perf_counter()
+        start = clock()
         result = job()
-        times.append(result if isinstance(result, Seconds) else time.perf_counter() - start)
+        times.append(result if isinstance(result, Seconds) else clock() - start)
     finished.set()
     return Measurement(float(min(times)), max(*peak, resident_megabytes()))
