@@ -1,6 +1,6 @@
 """A study's ``[data]`` as a Dataset, and new cases in that Dataset's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,21 +47,29 @@ def load_table(spec: DataSpec, root: Path, columns: Sequence[str] = ()) -> Datas
 
 
 def load_new_cases(
-    spec: DataSpec, path: Path, like: Dataset, root: Path = Path()
+    spec: DataSpec,
+    path: Path,
+    like: Dataset,
+    root: Path = Path(),
+    tell: Callable[[str], object] = lambda _: None,
 ) -> tuple[Any, tuple[str, ...]]:
     """The features and names of the cases in a file, in the columns and categories of ``like``.
 
     Columns are matched by name, no label is needed, and an unseen category is missing. ``root``
-    is the study's folder, where its `synonyms` are.
+    is the study's folder, where its `synonyms` are. ``tell`` gets each note on the reading.
     """
     if spec.dataset:
         spec = spec.model_copy(update=catalogue.PUBLIC.get(catalogue.known_name(spec.dataset)))
     known = [*like.categories, *like.feature_names[:3]] if not like.terms else []
     table = read_table(Path(path), spec.model_copy(update={"labels": like.label_names[:1]}), known)
+    for note in table.notes:
+        tell(note)
     if like.terms:
-        return new_symptom_cases(table, spec, read_synonyms(spec, root), like)
+        return new_symptom_cases(table, spec, read_synonyms(spec, root), like, tell)
     missing = frozenset(map(fold, spec.missing))
-    X, _ = features_like(table, like.feature_names, like.categories, missing)
+    X, notes = features_like(table, like.feature_names, like.categories, missing)
+    for note in notes:
+        tell(note)
     if sparse.issparse(X) != sparse.issparse(like.X):
         X = X.toarray() if sparse.issparse(X) else sparse.csr_array(X)
     identifiers = identifier_columns(table, set(like.feature_names))

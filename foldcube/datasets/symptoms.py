@@ -1,6 +1,6 @@
 """Symptom lists: rows of separated terms, merged into multi-label cases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -83,14 +83,19 @@ def symptom_dataset(
 
 
 def new_symptom_cases(
-    table: Table, spec: DataSpec, synonyms: Synonyms, like: Dataset
+    table: Table, spec: DataSpec, synonyms: Synonyms, like: Dataset, tell: Callable[[str], object]
 ) -> tuple[Any, tuple[str, ...]]:
     """New cases in known terms. An unseen term is ignored; rows merge only on `id`."""
     listed = table.text(table.find(str(spec.terms), "`terms`"))
     known = "".join(like.feature_names)
     separators = spec.separators or [mark for mark in SEPARATORS if mark not in known]
-    terms = split_terms(listed, separators, spec.missing, synonyms)
+    terms = split_terms(listed, separators, spec.missing + spec.ignore, synonyms)
     position = match_levels(terms.names, like.feature_names)
+    if unseen := list(np.compress(np.isnan(position), np.array(terms.names, dtype=object))):
+        tell(
+            f"{table.path.name}: ignored {counted(len(unseen), 'symptom')} that no case of the "
+            f"study has: {some(unseen)}."
+        )
     seen = np.flatnonzero(~np.isnan(position))
     shape = (len(terms.names), len(like.feature_names))
     renumber = csr_array((np.ones(len(seen)), (seen, position[seen].astype(int))), shape=shape)
