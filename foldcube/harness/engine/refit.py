@@ -1,74 +1,114 @@
 """Tunes and fits one method on all of a run's cases, to score new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from foldcube.datasets.tabular import stack_rows
 from foldcube.errors import InputError
 from foldcube.harness.engine.cells import SplitWork
+from foldcube.harness.engine.fitting import Trial
 from foldcube.harness.engine.folds import prepare_split
+from foldcube.harness.engine.jobs import Failure
 from foldcube.harness.engine.method_plan import MethodPlanner
 from foldcube.harness.engine.recipe import Cohort, Unit
 from foldcube.harness.engine.resolving import resolve_method, resolve_metric
+from foldcube.harness.engine.steps import acceptable_to
 from foldcube.harness.store import stored_dataset
-from foldcube.harness.store.layout import GroupLayout, Splits
+from foldcube.harness.store.layout import Splits
 from foldcube.harness.study import stored_study
 from foldcube.harness.study.registry import importing_from
-from foldcube.methods.protocols import Predictions
+from foldcube.methods.metrics import region
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
 
-def fit_and_predict(
-    tree: "DataTree", method_name: str, point: Mapping[str, Any], X_new: Any
-) -> tuple[Predictions, dict[str, Any]]:
-    """Predictions for ``X_new`` at one point of the swept axes, and the tuned values.
+class Outcome(NamedTuple):
+    """The arrays are (new cases, labels). ``tuned`` is what inner validation chose."""
 
-    This is one more cell: its training part is the whole cohort and its test part the new cases.
-    ``point`` holds coordinates as the store shows them.
+    score: np.ndarray
+    predicted: np.ndarray
+    regions: dict[float, np.ndarray]
+    tuned: dict[str, Any]
+
+
+class Refit:
+    """One more cell: its training part is the whole cohort, and its test part the new cases.
+
+    ``point`` is a flat position on the method's swept axes. ``columns`` are the features of
+    ``known`` that the method may see there.
     """
-    study, known = stored_study(tree), stored_dataset(tree)
-    if study.methods[method_name].control:
-        raise InputError(f"{method_name} is a control, not a model to use. Name another method.")
-    folder, cases, new = Path(tree.attrs["study_file"]).parent, len(known.y), X_new.shape[0]
-    if sparse.issparse(known.X):
-        X = sparse.vstack([known.X, sparse.csr_array(X_new)], format="csr")
-    else:
-        X = np.vstack([known.X, X_new.toarray() if sparse.issparse(X_new) else X_new])
-    unknown = np.zeros((new, *known.y.shape[1:]), dtype=known.y.dtype)
-    groups = np.concatenate([known.groups, known.groups.max() + 1 + np.arange(new)])
-    everyone = replace(known, X=X, y=np.concatenate([known.y, unknown]), groups=groups)
-    splits = Splits(np.repeat([-1, 0], [cases, new])[None])
-    cohort = Cohort(everyone, splits, study.seed, study.validation.inner, False)
-    with importing_from(folder):
-        metric = resolve_metric(str(study.validation.metric), known.multilabel)
-        resolved = resolve_method(study, method_name)
-        method = MethodPlanner(study, method_name, resolved, known, metric, folder, "").plan()
-        flat = flat_point(method.group, point)
-        route, unit = next(
-            (route, Unit(0, count, first, [flat - first]))
-            for route in method.routes
+
+    def __init__(self, tree: "DataTree", name: str, point: int) -> None:
+        study, known = stored_study(tree), stored_dataset(tree)
+        self.study, self.known, self.name = study, known, name
+        self.folder = Path(tree.attrs["study_file"]).parent
+        if study.methods[name].control:
+            raise InputError(f"{name} is a control, not a model to use. Name another method.")
+        with importing_from(self.folder):
+            metric = resolve_metric(str(study.validation.metric), known.multilabel)
+            resolved = resolve_method(study, name)
+            self.plan = MethodPlanner(study, name, resolved, known, metric, self.folder, "").plan()
+        self.branch, self.unit = next(
+            (replace(route.branch, train_fraction=1.0), Unit(0, count, first, [point - first]))
+            for route in self.plan.routes
             for count, first in route.first_points.items()
-            if flat - first in route.swept
+            if point - first in route.swept
         )
-        table = cohort.table(route.branch)
-        prepared = prepare_split(cohort, route.branch, table, 0)
-        (cell,) = SplitWork(cohort, method.recipe, table, prepared).isolating_failures(unit)
-    if cell.test is None:
-        raise InputError(f"{method_name} cannot be fitted on all cases: {cell.cause}")
-    tuned = method.group.tuned
-    place = np.unravel_index(cell.chosen, [len(axis.values) for axis in tuned.values()])
-    chosen = {name: axis.values[i] for (name, axis), i in zip(tuned.items(), place, strict=True)}
-    return Predictions(cell.test.score, cell.test.predicted), chosen
+        self.columns: np.ndarray = self.branch.columns
+
+    def fit_and_predict(self, X_new: Any, confidence: Sequence[float] = ()) -> Outcome:
+        """``X_new`` has all the columns of ``known``. Nothing is learned from it."""
+        cohort = self._cohort_with(X_new)
+        try:
+            with importing_from(self.folder):
+                table = cohort.table(self.branch)
+                prepared = prepare_split(cohort, self.branch, table, 0)
+                trial, parameters, tuned = self._tune(
+                    SplitWork(cohort, self.plan.recipe, table, prepared)
+                )
+                fitted = trial.fit(parameters)
+                score, predicted = trial.predict(fitted)
+                regions = {level: _region(trial, fitted, score, level) for level in confidence}
+        except Exception as error:  # An estimator may raise anything.
+            cause = Failure.of(error).cause
+            raise InputError(f"{self.name} cannot be fitted on all cases: {cause}") from error
+        return Outcome(score, predicted, regions, tuned)
+
+    def _cohort_with(self, X_new: Any) -> Cohort:
+        known, new = self.known, X_new.shape[0]
+        X = stack_rows(known.X, X_new)
+        everyone = replace(
+            known,
+            X=X.toarray() if sparse.issparse(X) and not sparse.issparse(known.X) else X,
+            y=np.concatenate([known.y, np.zeros((new, *known.y.shape[1:]), known.y.dtype)]),
+            groups=np.concatenate([known.groups, known.groups.max() + 1 + np.arange(new)]),
+        )
+        splits = Splits(np.repeat([-1, 0], [len(known.y), new])[None])
+        return Cohort(everyone, splits, self.study.seed, self.study.validation.inner, False)
+
+    def _tune(self, work: SplitWork) -> tuple[Trial, Mapping[str, Any], dict[str, Any]]:
+        """The final trial, the estimator's parameters, and the tuned values as the study has them."""
+        recipe, unit, axes = self.plan.recipe, self.unit, self.plan.group.tuned
+        swept, counts = (
+            recipe.swept_point(unit.swept[0]),
+            recipe.tuned_counts or (unit.feature_count,),
+        )
+        best = work.best(work.inner_scores(unit, [swept], counts)[0]) if recipe.tunes else 0
+        count, on_grid = divmod(best, len(recipe.tuned_grid))
+        place = np.unravel_index(best, [len(axis.values) for axis in axes.values()])
+        tuned = {name: axis.values[i] for (name, axis), i in zip(axes.items(), place, strict=True)}
+        trial = work.trial(work.prepared.outer, counts[count], unit.split)
+        return trial, swept | recipe.tuned_grid[on_grid], tuned
 
 
-def flat_point(group: GroupLayout, point: Mapping[str, Any]) -> int:
-    flat = 0
-    for name, axis in group.axes.items():
-        flat = flat * len(axis.values) + axis.coordinate.tolist().index(point[name])
-    return flat
+def _region(trial: Trial, fitted: Any, p_values: np.ndarray, confidence: float) -> np.ndarray:
+    """The estimator's own region if it has one, which may be set never to be empty."""
+    if hasattr(fitted, "predict_set"):
+        return fitted.predict_set(acceptable_to(fitted, trial.X_new), confidence)
+    return region(p_values, "p_value", confidence)

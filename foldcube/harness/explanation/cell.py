@@ -61,7 +61,7 @@ class Cell:
         tuned = f" Inner validation chose {describe_point(self.tuned)}." if self.tuned else ""
         return (
             f"This is {self.method.name} as fitted on the {self.train.sum():,} training cases of "
-            f"split {self.split} ({splits}, numbered from 0){self.point.phrase}.{tuned}"
+            f"split {self.split} ({splits}, numbered from 0){self.point.describe()}.{tuned}"
         )
 
 
@@ -95,7 +95,9 @@ def choose_cell(
     first = finished[0]
     among = among[done[first]]
     scores = method.read("best_inner_score")[first, among]
-    return Cell(method, first, best_point(method, among.tolist(), scores, "the best inner score"))
+    metric = method.results.study_metric
+    point = best_point(method, among.tolist(), scores, metric, "the best inner score")
+    return Cell(method, first, point)
 
 
 def splits_for(results: Results, split: int | None, row: int | None) -> list[int]:

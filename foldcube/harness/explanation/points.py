@@ -10,6 +10,7 @@ from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.predictions import describe_point
 from foldcube.harness.analysis.results import MethodResults
 from foldcube.harness.analysis.wording import listing
+from foldcube.methods.metrics import Metric
 
 
 class ChosenPoint(NamedTuple):
@@ -25,10 +26,9 @@ class ChosenPoint(NamedTuple):
         sizes = [len(values) for values in self.method.axes.values()]
         return tuple(int(index) for index in np.unravel_index(self.number, sizes))
 
-    @property
-    def phrase(self) -> str:
+    def describe(self, without: str = "") -> str:
         """As in " at n_features = 20 (the best inner score)"; empty if nothing is swept."""
-        point = describe_point(self.method.points[self.number])
+        point = describe_point({**self.method.points[self.number], without: None})
         why = f" ({self.why})" if self.why else ""
         return f" at {point}{why}" if point else ""
 
@@ -60,14 +60,14 @@ def axis_value(axis: str, values: Sequence[Any], text: str) -> Any:
 
 
 def best_point(
-    method: MethodResults, among: Sequence[int], scores: np.ndarray, why: str
+    method: MethodResults, among: Sequence[int], scores: np.ndarray, metric: Metric, why: str
 ) -> ChosenPoint:
-    """By the study's metric; the first listed if no point has a score."""
+    """The first listed if no point has a score."""
     if len(among) == 1:
         return ChosenPoint(method, among[0])
     if np.isnan(scores).all():
         return ChosenPoint(method, among[0], "the first listed, since nothing was tuned")
-    merit = scores if method.results.study_metric.greater_is_better else -scores
+    merit = scores if metric.greater_is_better else -scores
     return ChosenPoint(method, among[np.nanargmax(merit.round(10))], why)
 
 
