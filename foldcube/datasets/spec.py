@@ -63,7 +63,7 @@ class DataSpec(BaseModel):
 
     images: Text | None = None
     masks: Text | None = None
-    mask_label: int | None = None
+    mask_label: int | Literal["merged"] | None = None
     on_bad_image: Literal["stop", "skip"] = "stop"
     segmentation_model: Text | None = None
 
