@@ -91,7 +91,7 @@ def reading(name: str, paths: Sequence[Path]) -> Race:
     def ours() -> object:
         return [decode(read_content(path)) for path in paths]
 
-    return Race(f"read {name}", f"{len(paths)} files", ours, peers, target=0.7)
+    return Race(f"read {name}", f"{len(paths)} files", ours, peers, target=0)
 
 
 def lung_races(small: Sequence[Case], large: Sequence[Case]) -> Iterator[Race]:

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from foldcube.datasets.images.scan import Scan, sized
+from foldcube.datasets.images.scan import SIDEWAYS, TURNED, Scan, sized
 from foldcube.errors import InputError
 
 # How far, in voxels, two grids may be apart anywhere and still be one grid.
@@ -13,6 +13,7 @@ TOLERANCE = 0.1
 
 def align(mask: Scan, image: Scan) -> tuple[np.ndarray, tuple[str, ...]]:
     """The mask's values in the shape of ``image.pixels``, and notes on what that took."""
+    _check_way_up(mask, image)
     same_shape = mask.pixels.shape == image.pixels.shape
     if same_shape and (image.affine is None or not mask.has_geometry):
         return mask.pixels, ()
@@ -29,6 +30,17 @@ def align(mask: Scan, image: Scan) -> tuple[np.ndarray, tuple[str, ...]]:
         f"does not fit the image. Image: {image.describe()}. Mask: {mask.describe()}. "
         "Check that they belong together, and save the mask on the image's grid."
     )
+
+
+def _check_way_up(mask: Scan, image: Scan) -> None:
+    """Some drawing programs obey an EXIF orientation and some do not. Only the sides can tell."""
+    if image.orientation not in TURNED or mask.orientation:
+        return
+    if image.orientation not in SIDEWAYS or _same_aspect(mask.pixels.T, image.pixels):
+        raise InputError(
+            f"may lie another way up than the image, which has the EXIF orientation "
+            f"{image.orientation}. Save the image without it, the same way up as the mask."
+        )
 
 
 def _by_position(mask: Scan, image: Scan) -> np.ndarray | None:

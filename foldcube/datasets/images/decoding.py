@@ -8,7 +8,7 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from foldcube.datasets.images.files import Content, is_dicom
-from foldcube.datasets.images.scan import Scan, check_size, one_channel, too_large
+from foldcube.datasets.images.scan import TURNED, Scan, check_size, one_channel, too_large
 from foldcube.errors import InputError
 
 _PICTURES = ("PNG", "JPEG", "TIFF", "BMP")
@@ -57,11 +57,11 @@ def _picture_scan(picture: Image.Image, data: bytes, as_mask: bool) -> Scan:
     lossy = picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression"))
     if pages > 1:
         return Scan(_stack(picture, as_mask), lossy=lossy, notes=("TIFF stack with spacing 1",))
-    turned = picture.getexif().get(Tag.Orientation, 1) in range(2, 9)
-    if turned:
+    orientation = picture.getexif().get(Tag.Orientation)
+    if turned := orientation in TURNED:
         ImageOps.exif_transpose(picture, in_place=True)
     notes = ("turned upright as its EXIF orientation says",) if turned else ()
-    return Scan(_values(picture, as_mask)[None], lossy=lossy, notes=notes)
+    return Scan(_values(picture, as_mask)[None], lossy=lossy, orientation=orientation, notes=notes)
 
 
 def _too_deep_for_pillow(picture: Image.Image, data: bytes) -> bool:

@@ -5,6 +5,7 @@ import io
 import math
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +29,7 @@ _FORMATS = (
     (rb"II[*+]\0|MM\0[*+]", ".tif", "TIFFImageIO"),
 )
 _PIXELS_ELSEWHERE = re.compile(rb"^(data ?file:|ElementDataFile *=(?! *LOCAL))", re.I | re.M)
+_HEADER_END = re.compile(rb"\n(\r?\n|ElementDataFile *= *LOCAL)", re.I)
 _NIFTI_FLOATS = {"16": "f4", "64": "f8"}
 _DICOM_SPACINGS = ("0028|0030", "0018|1164")
 
@@ -47,7 +49,7 @@ def open_header(data: bytes, stem: Path) -> sitk.ImageFileReader:
     """Save the bytes under ``stem``, and read and check their header alone."""
     known = (kind for start, *kind in _FORMATS if re.match(start, data, re.S))
     suffix, image_io = (".dcm", DICOM) if is_dicom(data) else next(known, (".dcm", DICOM))
-    if suffix in (".nrrd", ".mha") and _PIXELS_ELSEWHERE.search(data.partition(b"\n\n")[0]):
+    if suffix in (".nrrd", ".mha") and _PIXELS_ELSEWHERE.search(_text_header(data)):
         raise InputError("is a header with its pixels in another file. Save it as .nrrd or .mha.")
     stem.with_suffix(suffix).write_bytes(data)
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
@@ -70,6 +72,11 @@ def open_header(data: bytes, stem: Path) -> sitk.ImageFileReader:
         ) from error
     _check_layout(reader)
     return reader
+
+
+def _text_header(data: bytes) -> bytes:
+    end = _HEADER_END.search(data)
+    return data[: end.start()] if end else data
 
 
 def _check_layout(reader: sitk.ImageFileReader) -> None:
@@ -120,7 +127,9 @@ def _nifti_voxels(reader: sitk.ImageFileReader, data: bytes, as_mask: bool) -> n
 def affine_of(reader: sitk.ImageFileReader) -> np.ndarray:
     given = reader.GetDimension()
     kept = min(given, 3)
-    steps = np.reshape(reader.GetDirection(), (given, given)) * reader.GetSpacing()
+    spacing = np.array(reader.GetSpacing())
+    spacing[:2] = _plane_spacing(reader) or 1
+    steps = np.reshape(reader.GetDirection(), (given, given)) * spacing
     affine = np.eye(4)
     affine[:kept, :kept] = steps[:kept, :kept]
     affine[:kept, 3] = reader.GetOrigin()[:kept]
@@ -131,11 +140,20 @@ def tag(reader: sitk.ImageFileReader, key: str) -> str:
     return reader.GetMetaData(key).strip() if reader.HasMetaDataKey(key) else ""
 
 
+def _plane_spacing(reader: sitk.ImageFileReader) -> tuple[float, float] | None:
+    """Along x and y. GDCM looks in one tag for each kind of image, and gives 1 if it is empty."""
+    if reader.GetImageIO() != DICOM or reader.GetSpacing()[:2] != (1, 1):
+        return reader.GetSpacing()[:2]
+    for key in _DICOM_SPACINGS:
+        with suppress(ValueError):
+            down, across = map(float, tag(reader, key).split("\\"))
+            if 0 < down * across < math.inf:
+                return abs(across), abs(down)
+    return None
+
+
 def notes_on(reader: sitk.ImageFileReader) -> tuple[str, ...]:
-    stated = any(re.search("[1-9]", tag(reader, key)) for key in _DICOM_SPACINGS)
-    if reader.GetImageIO() == DICOM and not stated and reader.GetSpacing()[:2] == (1, 1):
-        return ("pixel spacing is 0 or missing, so 1 is used",)
-    return ()
+    return () if _plane_spacing(reader) else ("pixel spacing is 0 or missing, so 1 is used",)
 
 
 def _damaged(error: Exception) -> Exception:

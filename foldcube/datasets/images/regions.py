@@ -14,6 +14,8 @@ Choice = int | Literal["merged", "each"] | None
 MAX_REGIONS = 255
 # How many pixels wide a blurred edge may be.
 WIDEST_BLUR = 4
+# Below this, values are labels and not shades, and JPEG would not keep their outline.
+DIMMEST_LEVEL = 24
 
 
 def clean(mask: Scan) -> Scan:
@@ -29,7 +31,7 @@ def clean(mask: Scan) -> Scan:
     if len(labels) > (1 if mask.lossy else 2) and (level := _blurred_level(values, mask.lossy)):
         notes = (*mask.notes, "mask with blurred edges or JPEG artefacts cut at half its level")
         return replace(mask, voxels=(values > level / 2) * values.dtype.type(level), notes=notes)
-    if mask.lossy and len(labels) > 1:
+    if mask.lossy and labels and (len(labels) > 1 or labels[0] < DIMMEST_LEVEL):
         raise InputError(
             "is a JPEG that does not show one bright region on black. Check that it is the mask, "
             "and save it as PNG: JPEG blurs labels."
@@ -53,8 +55,8 @@ def choose(mask: np.ndarray, choice: Choice) -> list[int | None]:
         raise InputError(f"has no label {choice}, only {shown}. Choose one that it has.")
     swapped = "Are image and mask swapped? " if len(labels) > 50 else ""
     raise InputError(
-        f"has {len(labels)} labels ({shown}). {swapped}Choose with `mask_label` under [data], "
-        "or with --label."
+        f'has {len(labels)} labels ({shown}). {swapped}Choose one, or "merged", with '
+        "--label or with `mask_label` under [data]."
     )
 
 
@@ -70,7 +72,7 @@ def _blurred_level(values: np.ndarray, lossy: bool) -> int | None:
 
     Such values are few, and nowhere fill a patch as a real label does.
     """
-    if values.max() < 24:
+    if values.max() < DIMMEST_LEVEL:
         return None
     level = int(np.median(values[values > values.max() / 2]))
     inside = values > level / 2

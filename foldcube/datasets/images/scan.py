@@ -11,6 +11,8 @@ from foldcube.errors import InputError
 
 MAX_SLICE_PIXELS = 80_000_000
 MAX_VOXELS = 500_000_000
+# The EXIF orientations that mirror or turn a picture, and those of them that swap its sides.
+TURNED, SIDEWAYS = range(2, 9), range(5, 9)
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -25,6 +27,7 @@ class Scan:
         None for formats that hold no geometry.
     planar : whether the file gave a place in a plane only, not in space
     lossy : whether the file was compressed with loss
+    orientation : the EXIF orientation by which it was turned upright, if the file states one
     notes : what the user should know about how it was read
     """
 
@@ -32,6 +35,7 @@ class Scan:
     affine: np.ndarray | None = None
     planar: bool = False
     lossy: bool = False
+    orientation: int | None = None
     notes: tuple[str, ...] = ()
 
     @property

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from foldcube.harness.cli.options import PATH, where_to_run
+
 
 def _settings(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
     settings = {}
@@ -35,7 +37,7 @@ def _label(_: click.Context, __: click.Parameter, text: str | None) -> int | str
 @click.option(
     "-o",
     "--out",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="FILE",
     help="A .csv, .parquet or .zarr file. By default, CSV on standard output.",
 )
@@ -55,14 +57,7 @@ def _label(_: click.Context, __: click.Parameter, text: str | None) -> int | str
     help="For masks with several labels: one of them, a row for each, or all as one region.",
 )
 @click.option("--model", metavar="FILE", help="Your own ONNX lung model, when MASKS is auto.")
-@click.option(
-    "--workers",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="Worker processes. By default one a core; 0 works in this process.",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Use a running Dask scheduler.")
-@click.option("--cluster", type=click.Path(path_type=Path), metavar="FILE", help="Start a cluster.")
+@where_to_run
 def command(
     images: str,
     masks: str,
@@ -88,7 +83,6 @@ def command(
       foldcube extract xrays auto --set bin_count=32 -o features.parquet
     """
     from foldcube.datasets.images.cases import Layout
-    from foldcube.errors import InputError
     from foldcube.harness.engine.workers import Workers
     from foldcube.harness.extraction import exporting
     from foldcube.harness.extraction.options import radiomics_recipe
@@ -99,8 +93,6 @@ def command(
     with Workers(workers, scheduler, cluster) as running:
         extraction = exporting.extract_table(Layout(images, masks, Path()), recipe, running)
     rows, columns = extraction.features.shape
-    if not rows:
-        raise InputError("No case could be extracted.", *extraction.failures)
     exporting.write_features(extraction, out)
     for line in [*extraction.notes, *(f"Failed: {failure}" for failure in extraction.failures)]:
         click.echo(line, err=True)

@@ -15,6 +15,8 @@ from foldcube.harness.extraction.recipes import image_software
 
 BATCH_CASES = 32
 BATCH_BYTES = 2_000_000
+SMALL_COHORT_BYTES = 10_000_000
+HEAD_START_SECONDS = 5
 
 
 class Inputs(NamedTuple):
@@ -64,11 +66,20 @@ def map_cases(
         parts = (lambda: [job_for([inputs]) for inputs in batch]) if len(batch) > 1 else None
         return Job(name, _work_through, args, label=batch, size=len(batch), parts=parts)
 
-    # A lone case has no others to harm, and is done before a cluster would have started.
-    head_start = 1 if len(cases) == 1 else 0
+    head_start = HEAD_START_SECONDS if _is_quick_and_safe(cases) else 0
     for job, outcome in workers.map(map(job_for, _batched(cases)), len(cases), doing, head_start):
         outcomes = [outcome] * job.size if isinstance(outcome, Failure) else outcome
         yield from zip(job.label, outcomes, strict=True)
+
+
+def _is_quick_and_safe(cases: Sequence[Inputs]) -> bool:
+    """Whether to begin in this process, to be done before a cluster would have started.
+
+    A damaged medical file can crash ITK, so unless it is the only case it goes to a worker.
+    """
+    suffixes = {path.suffix.lower() for case in cases for path in case.paths}
+    is_small = sum(case.size for case in cases) <= SMALL_COHORT_BYTES
+    return len(cases) == 1 or (is_small and suffixes <= {".png", ".jpg", ".jpeg", ".bmp"})
 
 
 def _batched(cases: Iterable[Inputs]) -> Iterator[list[Inputs]]:

@@ -19,6 +19,9 @@ OUTLINE, WARNING = (0, 230, 255), (255, 150, 0)
 
 
 class Tile(NamedTuple):
+    """The font has only Latin letters, so a caption starts with the mask's number in the list."""
+
+    number: int
     name: str
     thumbnail: bytes
     doubts: Sequence[str]
@@ -51,11 +54,11 @@ def _sheet(tiles: Sequence[Tile]) -> Image.Image:
     width, height = SIDE + 2 * GAP, SIDE + 2 * GAP + CAPTION
     sheet = Image.new("RGB", (columns * width, math.ceil(len(tiles) / columns) * height), "#202020")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
-    for number, tile in enumerate(tiles):
-        left, top = number % columns * width + GAP, number // columns * height + GAP
+    for place, tile in enumerate(tiles):
+        left, top = place % columns * width + GAP, place // columns * height + GAP
         picture = Image.open(io.BytesIO(tile.thumbnail))
         sheet.paste(picture, (left + (SIDE - picture.width) // 2, top + SIDE - picture.height))
-        draw.text((left, top + SIDE + 4), _shortened(tile.name), "white", font)
+        draw.text((left, top + SIDE + 4), f"{tile.number}  {_shortened(tile.name)}", "white", font)
         if tile.doubts:
             draw.rectangle((left - 3, top - 3, left + SIDE + 2, top + SIDE + 2), None, WARNING, 3)
             draw.text((left, top + SIDE + 19), tile.doubts[0], WARNING, font)
@@ -63,4 +66,4 @@ def _sheet(tiles: Sequence[Tile]) -> Image.Image:
 
 
 def _shortened(name: str) -> str:
-    return name if len(name) <= 27 else f"{name[:12]}...{name[-12:]}"
+    return name if len(name) <= 23 else f"{name[:8]}...{name[-12:]}"

@@ -15,7 +15,12 @@ from foldcube.errors import InputError
 from foldcube.harness.engine.workers import Workers
 from foldcube.harness.extraction.batches import examine
 from foldcube.harness.extraction.cache import Features
-from foldcube.harness.extraction.features import all_features, failure_line, gathered_notes
+from foldcube.harness.extraction.features import (
+    all_features,
+    failure_line,
+    first_lines,
+    gathered_notes,
+)
 from foldcube.harness.extraction.recipes import Radiomics
 from foldcube.harness.tables import SUFFIXES, write_table
 
@@ -43,6 +48,8 @@ def extract_table(layout: Layout, recipe: Radiomics, workers: Workers) -> Extrac
         for name, case, features in zip(names, cases, results, strict=True)
         if features.failures
     ]
+    if not any(features.regions for features in results):
+        raise InputError("No case could be extracted.", *first_lines(failures))
     identifiers = pd.DataFrame(
         _identifier(name, case, region if recipe.choice == "each" else None)
         for name, case, features in zip(names, cases, results, strict=True)

@@ -11,6 +11,8 @@ from foldcube.harness.extraction.batches import Inputs, map_cases
 from foldcube.harness.extraction.cache import FeatureCache, Features
 from foldcube.harness.extraction.recipes import Recipe
 
+MOST_LINES = 20
+
 
 def cached_features(recipe: Recipe, inputs: Sequence[Inputs | Failure]) -> list[Features | None]:
     """None for each case that has yet to be extracted."""
@@ -46,6 +48,12 @@ def failure_line(name: str, case: Case, causes: Iterable[str]) -> str:
     """The case, its files and what is wrong with it."""
     files = ", ".join(str(path) for path in (case.image, case.mask) if path)
     return f"{name}{f' ({files})' * bool(files)}: {' '.join(causes)}"
+
+
+def first_lines(lines: Sequence[str]) -> list[str]:
+    """One mistake can fail every case, and its remedy must not scroll out of sight."""
+    more = len(lines) - MOST_LINES
+    return [*lines[:MOST_LINES], f"... and {more:,} more cases."] if more > 1 else [*lines]
 
 
 def gathered_notes(names: Sequence[str], results: Sequence[Features | None]) -> list[str]:

@@ -1,12 +1,10 @@
 """Lung masks as files, with a contact sheet: the work of ``foldcube segment``."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from PIL import Image
 
 from foldcube.datasets.images.cases import Case, Layout, case_names
 from foldcube.datasets.images.files import Content
@@ -14,7 +12,8 @@ from foldcube.errors import InputError
 from foldcube.harness.engine.workers import Failure, Workers
 from foldcube.harness.extraction.batches import Inputs, examine, map_cases
 from foldcube.harness.extraction.contact_sheet import Tile, overlay, write_sheets
-from foldcube.harness.extraction.features import failure_line
+from foldcube.harness.extraction.features import failure_line, first_lines
+from foldcube.harness.extraction.mask_files import is_as_written, stamped_png
 from foldcube.harness.extraction.recipes import network, read_image
 from foldcube.harness.tables import write_table
 from foldcube.methods.segmentation import find_lungs
@@ -27,6 +26,7 @@ class Segmentation(NamedTuple):
     sheets: list[Path]
     doubts: list[str]
     failures: list[str]
+    kept: list[Path]
 
 
 class Segmented(NamedTuple):
@@ -43,9 +43,7 @@ class Segmenter:
     def __call__(self, content: Content) -> Segmented:
         pixels = read_image(content).pixels
         mask, doubts = find_lungs(pixels, network(self.model))
-        png = io.BytesIO()
-        Image.fromarray(mask.view("uint8") * 255).save(png, "PNG", compress_level=3)
-        return Segmented(png.getvalue(), overlay(pixels, mask), float(mask.mean()), doubts)
+        return Segmented(stamped_png(mask), overlay(pixels, mask), float(mask.mean()), doubts)
 
 
 def segment_images(images: str, folder: Path, model: bytes, workers: Workers) -> Segmentation:
@@ -57,17 +55,22 @@ def segment_images(images: str, folder: Path, model: bytes, workers: Workers) ->
         names = [case.values["id"] for case in cases]
     targets = [folder / f"{name.replace('/', '_')}.png" for name in names]
     _check_targets(cases, targets, folder)
+    kept = _edited(targets, folder)
     (folder / REVIEW).mkdir(parents=True, exist_ok=True)
 
-    inputs = examine(cases)
-    readable = {case: n for n, case in enumerate(inputs) if isinstance(case, Inputs)}
-    outcomes = {n: case for n, case in enumerate(inputs) if isinstance(case, Failure)}
+    inputs = {n: case for n, case in enumerate(examine(cases)) if targets[n] not in kept}
+    readable = {case: n for n, case in inputs.items() if isinstance(case, Inputs)}
+    outcomes = {n: case for n, case in inputs.items() if isinstance(case, Failure)}
     for case, found in map_cases(Segmenter(model), "lungs", [*readable], workers, "Finding lungs"):
         if isinstance(found, Segmented):
-            targets[readable[case]].write_bytes(found.png)
+            # Half a file would pass for an edited one.
+            target = targets[readable[case]]
+            (partial := folder / REVIEW / f"{target.stem}.partial").write_bytes(found.png)
+            partial.replace(target)
             found = found._replace(png=b"")
         outcomes[readable[case]] = found
-    return _review(folder / REVIEW, [(names[n], cases[n], outcomes[n]) for n in sorted(outcomes)])
+    rows = [(names[n], cases[n], outcomes[n]) for n in sorted(outcomes)]
+    return _review(folder / REVIEW, rows, sorted(kept))
 
 
 def _check_targets(cases: list[Case], targets: list[Path], folder: Path) -> None:
@@ -77,28 +80,42 @@ def _check_targets(cases: list[Case], targets: list[Path], folder: Path) -> None
         if (first := taken.setdefault(target.name.casefold(), case)) is not case:
             problems.append(f"{first.image} and {case.image} would both give {target}.")
     if problems:
-        raise InputError(*problems, "Segment them separately, each into a folder of its own.")
+        remedy = "Segment them separately, each into a folder of its own."
+        raise InputError(*first_lines(problems), remedy)
     if folder.resolve() in {case.image.parent.resolve() for case in cases if case.image}:
         raise InputError(f"{folder} holds the images, which masks could replace. Choose another.")
-    existing = [target for target in targets if target.exists()]
-    if existing and not (folder / REVIEW).is_dir():
+
+
+def _edited(targets: list[Path], folder: Path) -> set[Path]:
+    """The masks that the user has corrected or drawn, and that must not be replaced."""
+    edited = {target for target in targets if target.exists() and not is_as_written(target)}
+    if edited and not (folder / REVIEW).is_dir():
         raise InputError(
-            f"{existing[0]} exists and is not from foldcube segment. Choose another folder."
+            f"{min(edited)} exists and is not from foldcube segment. Choose another folder."
         )
+    return edited
 
 
-def _review(folder: Path, outcomes: list[tuple[str, Case, Segmented | Failure]]) -> Segmentation:
+def _review(
+    folder: Path, outcomes: list[tuple[str, Case, Segmented | Failure]], kept: list[Path]
+) -> Segmentation:
     done = [(name, case, found) for name, case, found in outcomes if isinstance(found, Segmented)]
+    failures = [
+        failure_line(name, case, [outcome.cause])
+        for name, case, outcome in outcomes
+        if isinstance(outcome, Failure)
+    ]
+    if not (done or kept):
+        raise InputError("No image could be segmented.", *first_lines(failures))
     done.sort(key=lambda row: not row[2].doubts)
-    rows = [(name, str(case.image), f.area, "; ".join(f.doubts)) for name, case, f in done]
-    write_table(pd.DataFrame(rows, columns=["id", "image", "area", "doubts"]), folder / "masks.csv")
-    return Segmentation(
-        written=len(done),
-        sheets=write_sheets([Tile(name, f.thumbnail, f.doubts) for name, _, f in done], folder),
-        doubts=[f"{name}: {doubts}." for name, _, _, doubts in rows if doubts],
-        failures=[
-            failure_line(name, case, [outcome.cause])
-            for name, case, outcome in outcomes
-            if isinstance(outcome, Failure)
-        ],
-    )
+    tiles = [Tile(n, name, f.thumbnail, f.doubts) for n, (name, _, f) in enumerate(done, start=1)]
+    listing = {
+        "number": [tile.number for tile in tiles],
+        "id": [tile.name for tile in tiles],
+        "image": [str(case.image) for _, case, _ in done],
+        "area": [round(found.area, 4) for _, _, found in done],
+        "doubts": ["; ".join(tile.doubts) for tile in tiles],
+    }
+    write_table(pd.DataFrame(listing), folder / "masks.csv")
+    doubts = [f"{tile.name}: {'; '.join(tile.doubts)}." for tile in tiles if tile.doubts]
+    return Segmentation(len(done), write_sheets(tiles, folder), doubts, failures, kept)

@@ -25,6 +25,7 @@ from foldcube.harness.extraction.features import (
     all_features,
     cached_features,
     failure_line,
+    first_lines,
     gathered_notes,
 )
 from foldcube.harness.extraction.options import radiomics_recipe
@@ -86,9 +87,9 @@ def image_dataset(
     results = all_features(recipe, inputs, workers)
     frames = _frames(inputs, results, workers) if "frame" in controls else []
     bad = _bad_cases(cohort, frames or results)
-    if bad and spec.on_bad_image == "stop":
-        raise InputError(*map(str, bad), HOW_TO_GO_ON)
     dataset = _without(bad, _annotated(cohort.dataset, inputs, results))
+    if bad and spec.on_bad_image == "stop":
+        raise InputError(*first_lines([*map(str, bad)]), HOW_TO_GO_ON)
     good = [n for n, result in enumerate(frames or results) if not result.failures]
     names, values = _matrix([results[n] for n in good], dataset.case_ids)
     if clash := sorted(set(names) & set(dataset.feature_names)):
@@ -129,7 +130,7 @@ def new_image_cases(
     good = np.array([not result.failures for result in results])
     bad = [failure_line(case_ids[n], cases[n], results[n].failures) for n in np.flatnonzero(~good)]
     if bad and (spec.on_bad_image == "stop" or not good.any()):
-        raise InputError(*bad)
+        raise InputError(*first_lines(bad))
     for line in [*gathered_notes(list(case_ids), results), *(f"Left out {line}" for line in bad)]:
         say(line)
     names, values = _matrix([result for result in results if not result.failures], case_ids[good])
@@ -199,7 +200,7 @@ def _without(bad: Sequence[BadCase], dataset: Dataset) -> Dataset:
     causes = {case.name: case.cause for case in bad}
     keep = np.array([name not in causes for name in dataset.case_ids])
     if not keep.any():
-        raise InputError("No image can be used.", *map(str, bad))
+        raise InputError("No image can be used.", *first_lines([*map(str, bad)]))
     return take_cases(replace(dataset, excluded={**dataset.excluded, **causes}), keep)
 
 

@@ -25,6 +25,12 @@ def picture(pixels, kind="PNG", mode=None, **options):
     return buffer.getvalue()
 
 
+def oriented(pixels, orientation, kind="PNG"):
+    exif = Image.Exif()
+    exif[274] = orientation
+    return picture(pixels, kind, exif=exif)
+
+
 def raw_png(width, height, depth, colour_type, rows=b""):
     def chunk(body):
         return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))

@@ -10,7 +10,15 @@ from foldcube.datasets.images.alignment import align
 from foldcube.datasets.images.decoding import decode
 from foldcube.datasets.images.scan import Scan
 from foldcube.errors import InputError
-from tests.datasets.images.samples import VOLUME, dicom_slice, disc, itk_bytes, picture, placed
+from tests.datasets.images.samples import (
+    VOLUME,
+    dicom_slice,
+    disc,
+    itk_bytes,
+    oriented,
+    picture,
+    placed,
+)
 
 MASK = np.zeros(VOLUME.shape, np.uint8)
 MASK[1:4, 2:9, 3:8] = VOLUME[1:4, 2:9, 3:8] > 0
@@ -77,3 +85,17 @@ def test_a_true_conflict_shows_both_grids(geometry, shown, read):
     image, mask = str(refusal.value).split("Mask:")
     assert "0.7 x 0.9 x 2.5 mm, origin (-10, 20, 5)" in image
     assert shown in mask
+
+
+@pytest.mark.parametrize(
+    ("shape", "orientation", "turns"), [((30, 40), 6, -1), ((30, 30), 6, -1), ((30, 40), 3, 2)]
+)
+def test_a_turned_image_takes_no_mask_that_could_lie_either_way(shape, orientation, turns):
+    stored = disc(shape, centre=(0.3, 0.4))
+    upright, image = np.rot90(stored, turns), decode((oriented(stored, orientation),))
+    for mask in (oriented(stored, orientation), oriented(upright, 1)):
+        assert_array_equal(align(decode((mask,)), image)[0] > 0, upright)
+    with pytest.raises(InputError, match=f"EXIF orientation {orientation}"):
+        align(flat(stored), image)
+    if upright.shape != stored.shape:
+        assert_array_equal(align(flat(upright), image)[0], upright)

@@ -1,6 +1,7 @@
 import gzip
 import struct
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -8,6 +9,7 @@ import pytest
 import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from pydicom.pixels import apply_modality_lut
 
 from foldcube.datasets.images.decoding import decode
 from foldcube.datasets.images.files import digest_content, digest_path, read_content
@@ -18,6 +20,7 @@ from tests.datasets.images.samples import (
     dicom,
     dicom_slice,
     itk_bytes,
+    oriented,
     picture,
     placed,
     raw_png,
@@ -69,9 +72,7 @@ def test_a_tiff_stack_is_a_volume():
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF"])
 def test_exif_orientation_is_applied_once(kind):
-    exif = Image.Exif()
-    exif[274] = 6
-    assert_array_equal(decode((picture(GREY, kind, exif=exif),)).pixels, np.rot90(GREY, -1))
+    assert_array_equal(decode((oriented(GREY, 6, kind),)).pixels, np.rot90(GREY, -1))
 
 
 @pytest.mark.parametrize("suffix", MEDICAL)
@@ -104,6 +105,7 @@ def test_no_truncated_file_is_read(share, tmp_path):
         (b"id,label\n1,a\n", "is not a readable PNG"),
         (gzip.compress(b"text"), "truncated or damaged"),
         (b"NRRD0004\ntype: short\ndimension: 2\nsizes: 2 2\ndata file: a.raw\n", "another file"),
+        (b"ObjectType = Image\nNDims = 2\nElementDataFile = a.raw\n", "another file"),
     ],
 )
 def test_other_files_are_refused_in_words(data, words):
@@ -150,6 +152,29 @@ def test_monochrome1_is_inverted_once_and_spacing_0_is_1():
     assert_array_equal(scan.pixels, 255 - GREY)
     assert scan.spacing == (1, 1)
     assert scan.notes == ("pixel spacing is 0 or missing, so 1 is used",)
+
+
+@pytest.mark.parametrize("key", ["PixelSpacing", "ImagerPixelSpacing"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "ComputedRadiographyImageStorage",
+        "DigitalXRayImageStorageForPresentation",
+        "SecondaryCaptureImageStorage",
+        "CTImageStorage",
+    ],
+)
+def test_spacing_is_found_in_either_tag(kind, key):
+    scan = decode((dicom(GREY, SOPClassUID=getattr(pydicom.uid, kind), **{key: [0.2, 0.3]}),))
+    assert (scan.spacing, scan.notes) == ((0.2, 0.3), ())
+
+
+@pytest.mark.parametrize("name", ["CT_small", "MR_small_RLE", "MR_small_bigendian", "JPEG2000"])
+def test_transfer_syntaxes_against_pydicom(name):
+    path = Path(pydicom.__file__).parent / "data" / "test_files" / f"{name}.dcm"
+    file, scan = pydicom.dcmread(path), decode(read_content(path))
+    assert_array_equal(scan.pixels, apply_modality_lut(file.pixel_array, file))
+    assert_allclose(scan.spacing, file.PixelSpacing)
 
 
 def test_real_monochrome1_against_pydicom(data):

@@ -92,8 +92,9 @@ def test_choosing_among_labels():
         (picture(GREY), "swapped"),
         (picture(LABELS * 120, "JPEG"), "save it as PNG"),
         (picture(np.where(LABELS == 2, 120, BYTES * 255), "JPEG"), "save it as PNG"),
+        (picture(BYTES, "JPEG"), "save it as PNG"),
     ],
-    ids=["empty", "image", "JPEG with a bright label", "JPEG with a dim label"],
+    ids=["empty", "image", "JPEG with a bright label", "JPEG with a dim label", "JPEG of 0/1"],
 )
 def test_what_is_no_single_region_is_refused(data, words):
     with pytest.raises(InputError, match=words):

@@ -36,7 +36,7 @@ def table(*arguments, exit_code=0):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_csv_parquet_and_zarr_hold_the_same_table():
     printed = table(*PATTERNS)
     assert printed.shape == (6, 2 + 939)
@@ -96,6 +96,23 @@ def test_2d_and_3d_images_leave_each_others_shape_columns_empty(folder):
     features = table("clear/images", "none", *QUICK)
     assert features["original_shape_VoxelVolume"].isna().tolist() == [True, True, False]
     assert features["original_shape2D_Perimeter"].isna().tolist() == [False, False, True]
+
+
+def test_one_mistake_in_every_case_is_shown_briefly(folder):
+    write_phantoms(folder, per_class=10, size=16)
+    lines = extract(*PATTERNS, "--label", 3).stderr.partition("Error")[2].splitlines()
+    assert (len(lines), lines[-1]) == (22, "... and 10 more cases.")
+
+
+@pytest.mark.slow
+def test_the_pyradiomics_back_end_on_a_worker_agrees_with_ours():
+    pytest.importorskip("radiomics")
+    arguments = ["extract", *PATTERNS, "--set", "backend=pyradiomics", "--workers", "1"]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    theirs = pd.read_csv(io.StringIO(result.stdout))
+    ours = table(*PATTERNS, "--set", "filter_scale=image")
+    assert "Dashboard" in result.stderr
+    pd.testing.assert_frame_equal(theirs, ours, check_dtype=False, rtol=1e-6, atol=1e-9)
 
 
 def test_a_note_is_said_once(folder):

@@ -78,6 +78,20 @@ def test_jobs_carry_bytes_and_need_no_files(cohort):
     assert [result.values.item() for result in results] == list(range(40))
 
 
+@pytest.mark.parametrize(("suffix", "here"), [(".png", True), (".dcm", False)])
+def test_a_few_pictures_need_no_cluster_but_what_could_crash_does(suffix, here, cohort):
+    class Asked(Workers):
+        def map(self, jobs, total, doing, head_start):
+            self.here = head_start > 0
+            return super().map(jobs)
+
+    paths = [cohort / f"{number}{suffix}" for number in range(2)]
+    for path in paths:
+        path.write_text(path.stem)
+    all_features(Faulty(), examine([Case({}, path) for path in paths]), workers := Asked(0))
+    assert workers.here == here
+
+
 @pytest.mark.slow
 def test_an_image_that_kills_its_worker_costs_that_case_alone(cohort):
     inputs = files(cohort, *("crash" if number == 7 else str(number) for number in range(40)))

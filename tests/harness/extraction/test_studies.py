@@ -61,6 +61,18 @@ def test_no_masks_means_the_whole_image(cohort):
     assert_allclose(means(dataset), [pixels(cohort, name).mean() for name in dataset.case_ids])
 
 
+def test_several_labels_need_a_choice(cohort):
+    expected = true_means(cohort, load(cohort).case_ids)
+    for path in cohort.glob("*/masks/*.png"):
+        sides = (np.asarray(Image.open(path)) > 0) * np.repeat([1, 2], 20)
+        Image.fromarray(sides.astype(np.uint8)).save(path)
+    with pytest.raises(InputError, match="has 2 labels"):
+        load(cohort)
+    assert_allclose(means(load(cohort, mask_label="merged")), expected)
+    left = pixels(cohort, "clear_001")[pixels(cohort, "clear_001", "masks") == 2]
+    assert_allclose(means(load(cohort, mask_label=2))[0], left.mean())
+
+
 def test_only_what_changed_is_extracted_again(cohort, monkeypatch):
     assert [extracted(cohort), extracted(cohort)] == [9, 0]
     moved = shutil.copytree(cohort, cohort.with_name("moved"))

@@ -102,8 +102,8 @@ def test_dice_on_pairs_held_out_of_training(data):
 
 
 def test_size_and_grey_scale_hardly_matter(data):
-    picture = Image.open(data / "covid_qu_ex" / HELD_OUT.read_text().splitlines()[-1])
+    picture = np.asarray(Image.open(data / "covid_qu_ex" / HELD_OUT.read_text().splitlines()[-1]))
     network = Network()
-    plain = find_lungs(np.asarray(picture), network).mask
-    deep = np.asarray(picture).astype(np.uint16).repeat(3, axis=0).repeat(2, axis=1) * 15 + 900
+    plain = find_lungs(picture, network).mask
+    deep = picture.astype(np.uint16).repeat(3, axis=0).repeat(2, axis=1) * 15 + 900
     assert dice(find_lungs(deep, network).mask[1::3, ::2], plain) > 0.97
