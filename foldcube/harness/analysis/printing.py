@@ -23,10 +23,10 @@ def summary_text(tree: xr.DataTree) -> str:
 
 def headline_text(headline: Headline) -> str:
     blocks = [
-        _wrapped(" ".join(summary.verdict(headline))),
-        _aligned(summary.standings_table(headline)),
-        _wrapped(*summary.bases(headline), summary.about_test(headline)),
-        _wrapped(*(f"Note: {caveat}" for caveat in summary.caveats(headline))),
+        wrapped(" ".join(summary.verdict(headline))),
+        aligned(summary.standings_table(headline)),
+        wrapped(*summary.bases(headline), summary.about_test(headline)),
+        wrapped(*(f"Note: {caveat}" for caveat in summary.caveats(headline))),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -34,18 +34,18 @@ def headline_text(headline: Headline) -> str:
 def scoreboard_text(board: Scoreboard) -> str:
     rows = [[str(name), *map(number, row)] for name, row in board.scores.iterrows()]
     rows.append(["mean rank", *(f"{rank:.2f}" for rank in board.friedman().mean_ranks)])
-    return _aligned(pd.DataFrame(rows, columns=[board.metric.title, *board.scores]))
+    return aligned(pd.DataFrame(rows, columns=[board.metric.title, *board.scores]))
 
 
 def about_comparison(comparison: Comparison) -> str:
     """Which test was used and why, and what was left out."""
     test, rows = comparison.test, len(comparison.table)
     if test is None:
-        return _wrapped("There is no pair of methods to test.", *comparison.remarks)
+        return wrapped("There is no pair of methods to test.", *comparison.remarks)
     holm = (
         f", with Holm's adjustment over {rows} rows" if rows > 1 and test.name != "nemenyi" else ""
     )
-    return _wrapped(
+    return wrapped(
         f"Differences are tested by the {test.title}{holm}. {test.why}", *comparison.remarks
     )
 
@@ -54,7 +54,7 @@ def comparison_text(comparison: Comparison) -> str:
     if comparison.test is None:
         return about_comparison(comparison)
     legend = f"The difference is method minus against. * marks an adjusted p below {LEVEL}."
-    table = _aligned(differences_table(comparison.table))
+    table = aligned(differences_table(comparison.table))
     return f"{about_comparison(comparison)}\n\n{table}\n\n{legend}"
 
 
@@ -76,12 +76,12 @@ def json_rows(table: pd.DataFrame) -> str:
     return json.dumps(rows, indent=2, allow_nan=False)
 
 
-def _wrapped(*paragraphs: str) -> str:
+def wrapped(*paragraphs: str) -> str:
     wrapper = textwrap.TextWrapper(100, break_on_hyphens=False, break_long_words=False)
     return "\n".join(wrapper.fill(text) for text in paragraphs if text)
 
 
-def _aligned(table: pd.DataFrame) -> str:
+def aligned(table: pd.DataFrame) -> str:
     """Text in columns. A Chinese character takes two."""
     rows = [[str(cell) for cell in row] for row in [table.columns, *table.to_numpy()]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]

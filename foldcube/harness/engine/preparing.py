@@ -6,6 +6,7 @@ from pathlib import Path
 
 from foldcube.datasets.dataset import Dataset
 from foldcube.errors import InputError
+from foldcube.harness.checks import dataset_problems
 from foldcube.harness.engine.plan import Plan, Source, make_plan
 from foldcube.harness.engine.resolving import Problems, Resolved, resolve_method
 from foldcube.harness.engine.workers import Workers
@@ -47,11 +48,6 @@ def read_dataset(source: Source, study: Study, workers: Workers | None) -> Datas
 
 def data_warnings(study: Study, dataset: Dataset, problems: Problems) -> list[str]:
     """The data's lesser problems. Those that must stop a run go into ``problems``."""
-    try:  # TEMP
-        from foldcube.harness.checks import dataset_problems
-    except ImportError:
-        return []
-
     outer = study.validation.outer
     sites = [
         name for name in study.validation.columns if outer.kind != "given" or name != outer.column

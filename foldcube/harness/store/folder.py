@@ -38,7 +38,7 @@ class RunFolder:
             lock.acquire()
         except Timeout as error:
             raise InputError(
-                f"Another run is writing to {self.path}. Wait for it, or give another --out."
+                f"Another run is writing to {self.path}. Wait for it, or choose another folder."
             ) from error
         try:
             self.find_store()

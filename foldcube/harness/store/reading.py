@@ -69,6 +69,12 @@ def load_whole(run: str | os.PathLike[str]) -> "DataTree":
     return tree.load() if tree.nbytes <= MOST_BYTES_HELD else tree
 
 
+def first_repeats(tree: "DataTree", repeats: int) -> "DataTree":
+    """The run as it would be with fewer repeats."""
+    splits = int((tree["split_repeat"] < repeats).sum())
+    return tree.isel(repeat=slice(repeats), split=slice(splits))
+
+
 def stored_dataset(tree: "DataTree") -> Dataset:
     """The cohort that a run was made on, without the features of its controls."""
     from scipy import sparse

@@ -1,0 +1,1 @@
+"""A study over time: what changed between two runs, dated reruns, and their schedules."""
