@@ -21,7 +21,7 @@ from foldcube.harness.analysis.wording import count, listing, metric_name
 from foldcube.harness.engine.progress import say
 from foldcube.harness.engine.refit import Outcome, Refit
 from foldcube.harness.engine.workers import Workers
-from foldcube.harness.explanation.points import ChosenPoint, best_point, points_at
+from foldcube.harness.explanation.points import ChosenPoint, best_point, points_at, region_levels
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".parquet")
 SCORE_COLUMNS = {"probability": "probability", "decision": "score", "p_value": "p_value"}
@@ -49,7 +49,7 @@ def predict(
     confidence: Sequence[float] = (),
 ) -> pd.DataFrame:
     """A row for each new case. Notes on the cases and the model go to standard error."""
-    point = choose_point(method, at)
+    point, levels = choose_point(method, at), region_levels(method, confidence)
     refit = Refit(method.results.tree, method.name, point.number)
     X, names = read_cases(refit, new, workers)
     blank = _nothing_known(X[:, refit.columns], refit.known.terms)
@@ -58,10 +58,7 @@ def predict(
         raise InputError(f"{new.cases}: every case has {lack}. Check that it is the right file.")
     if blank.any():
         say(f"Not scored, having {lack}: {listing(np.compress(blank, names))}.")
-    levels = sorted(set(confidence or method.confidence_levels))
-    outcome = refit.fit_and_predict(
-        X[np.flatnonzero(~blank)], levels if method.score_kind == "p_value" else ()
-    )
+    outcome = refit.fit_and_predict(X[np.flatnonzero(~blank)], levels)
     tuned = f" Inner validation chose {describe_point(outcome.tuned)}." if outcome.tuned else ""
     phrase = point.describe(without="train_fraction")
     say(f"Fitted {method.name} on all {count(len(refit.known.y), 'case')}{phrase}.{tuned}")

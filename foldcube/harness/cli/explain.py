@@ -11,7 +11,7 @@ from foldcube.harness.cli.options import PATH
 @click.command("explain")
 @click.argument("run", type=PATH)
 @click.argument("method")
-@click.option("--case", metavar="ID", help="Explain this case, from a split that tested it.")
+@click.option("--case", metavar="ID", help="Explain this case, from a split that tested it if any.")
 @click.option("--split", type=int, metavar="N", help="Which split's model. By default, the first.")
 @click.option(
     "--at", multiple=True, metavar="AXIS=VALUE",
@@ -61,9 +61,9 @@ def command(
     from foldcube.harness.analysis import Results
     from foldcube.harness.explanation.cell import case_row, choose_cell
     from foldcube.harness.explanation.explaining import Explanation
-    from foldcube.harness.explanation.points import check_confidence
+    from foldcube.harness.explanation.points import region_levels
     from foldcube.harness.explanation.terms import Vocabulary
-    from foldcube.harness.store import load
+    from foldcube.harness.store.reading import load, store_of
 
     if case is not None and (feature or out):
         raise InputError(
@@ -73,15 +73,15 @@ def command(
         raise InputError("--confidence sets the region of one case. Add --case.")
     results = Results(load(run))
     stored = results.method(method)
-    check_confidence(stored, confidence)
+    levels = region_levels(stored, confidence)
     row = None if case is None else case_row(results, case)
     cell = choose_cell(stored, at, split, row)
     explanation = Explanation(cell, Vocabulary.parse(terms, cut), conditions)
     if row is not None:
-        click.echo(explanation.of_case(row, confidence))
+        click.echo(explanation.of_case(row, levels))
         return
-    home = run.parent if (run / ".zgroup").exists() else run
-    text, written = explanation.of_model(out or home / "explanations" / method, feature)
+    folder = out or store_of(run).parent / "explanations" / method
+    text, written = explanation.of_model(folder, feature)
     click.echo(text)
     if written:
         click.echo(f"\nIn {written[0].parent}: {', '.join(p.name for p in written)}", err=True)

@@ -60,7 +60,6 @@ def command(
     """
     from foldcube.harness.analysis import Results
     from foldcube.harness.engine.workers import Workers
-    from foldcube.harness.explanation.points import check_confidence
     from foldcube.harness.prediction import NewData, predict
     from foldcube.harness.store import load
     from foldcube.harness.tables import check_table_path, write_table
@@ -68,7 +67,6 @@ def command(
     check_table_path(out)
     results = Results(load(run))
     stored = results.method(method)
-    check_confidence(stored, confidence)
     root = data or Path(results.tree.attrs["data_folder"])
     own = [results.study["data"].get(key) for key in ("table", "test_table")]
     for source in filter(None, [Path(cases), table, *(root / name for name in own if name)]):

@@ -93,12 +93,10 @@ class Refit:
         return Cohort(everyone, splits, self.study.seed, self.study.validation.inner, False)
 
     def _tune(self, work: SplitWork) -> tuple[Trial, Mapping[str, Any], dict[str, Any]]:
-        """The final trial, the estimator's parameters, and the tuned values as the study has them."""
+        """The final trial, its parameters, and the tuned values as the study writes them."""
         recipe, unit, axes = self.plan.recipe, self.unit, self.plan.group.tuned
-        swept, counts = (
-            recipe.swept_point(unit.swept[0]),
-            recipe.tuned_counts or (unit.feature_count,),
-        )
+        swept = recipe.swept_point(unit.swept[0])
+        counts = recipe.tuned_counts or (unit.feature_count,)
         best = work.best(work.inner_scores(unit, [swept], counts)[0]) if recipe.tunes else 0
         count, on_grid = divmod(best, len(recipe.tuned_grid))
         place = np.unravel_index(best, [len(axis.values) for axis in axes.values()])

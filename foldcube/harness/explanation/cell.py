@@ -11,7 +11,7 @@ import numpy as np
 from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.predictions import describe_point
 from foldcube.harness.analysis.results import MethodResults, Results, axis_values
-from foldcube.harness.analysis.wording import count, listing
+from foldcube.harness.analysis.wording import count
 from foldcube.harness.explanation.points import ChosenPoint, best_point, points_at
 from foldcube.harness.store import DONE
 
@@ -27,6 +27,18 @@ class Cell:
         array = self.method.node[variable]
         first = self.repeat if array.dims[0] == "repeat" else self.split
         return array[first, *self.point.place].to_numpy()
+
+    def of_case(self, variable: str, row: int) -> np.ndarray:
+        """One case's ``score`` or ``predicted``, whether it was tested or trained on."""
+        if self.test[row]:
+            return self.read(variable)[row]
+        if "train_score" in self.method.node and self.train[row]:
+            return self.read(f"train_{variable}")[row]
+        name = self.method.results.tree["case"][row].item()
+        raise InputError(
+            f"Split {self.split} kept no scores for case {name!r}. Leave out --split and --at, "
+            "or name another case."
+        )
 
     @cached_property
     def repeat(self) -> int:
@@ -82,7 +94,7 @@ def choose_cell(
 ) -> Cell:
     """The first finished split that fits, and in it the point with the best inner score.
 
-    No test case has a say. With ``row``, the split is one that tested that case.
+    No test case has a say. With ``row``, the split is one that tested that case, if any did.
     """
     among = np.array(points_at(method, at))
     done = method.status[:, among] == DONE
@@ -104,17 +116,8 @@ def splits_for(results: Results, split: int | None, row: int | None) -> list[int
     splits = list(range(results.tree["split_repeat"].size))
     if split is not None and split not in splits:
         raise InputError(f"--split {split}: {results.name} has the splits 0 to {splits[-1]}.")
-    if row is not None:
-        name = results.tree["case"][row].item()
-        splits = results.split_of_case[results.design.test_fold[:, row] >= 0, row].tolist()
-        if not splits:
-            raise InputError(
-                f"No split tests case {name!r}: it is only trained on. Name another case, or use "
-                "k-fold validation, which tests every case."
-            )
-        if split is not None and split not in splits:
-            raise InputError(
-                f"Split {split} was trained on case {name!r}. Give --split "
-                f"{listing(splits, word='or')}, or leave it out."
-            )
-    return splits if split is None else [split]
+    if split is not None:
+        return [split]
+    if row is None:
+        return splits
+    return results.split_of_case[results.design.test_fold[:, row] >= 0, row].tolist() or splits

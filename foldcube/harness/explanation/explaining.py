@@ -30,13 +30,11 @@ class Explanation:
         except NoRulesError as reason:
             self.lack = str(reason)
 
-    def of_case(self, row: int, confidence: Sequence[float] = ()) -> str:
+    def of_case(self, row: int, levels: Sequence[float]) -> str:
         cell = self.cell
         blocks = [self._opening(), *reasons.verdict(cell, row)]
-        if cell.method.score_kind == "p_value":
-            blocks += reasons.regions(
-                cell, row, sorted(confidence or cell.method.confidence_levels)
-            )
+        if levels:
+            blocks += reasons.regions(cell, row, levels)
         if self.text:
             blocks += reasons.rule_by_rule(self.text, row)
         return page(blocks)

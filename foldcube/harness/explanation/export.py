@@ -9,7 +9,7 @@ from foldcube.harness.explanation.sentences import RuleText
 
 HOW_TO_EVALUATE = [
     "An input is its column's value or, if it has a level, 1 where the column holds that level "
-    "and else 0. A missing value gives fill.",
+    "and else 0. Yes is 1 and no is 0. A missing value gives fill.",
     "z is the input after each of its curves in turn. A curve is the broken line through the "
     "points (from, to), level beyond its ends; where from repeats, the last point counts.",
     "A rule's log strength is the sum of -((z - centre) / width)^2 / 2 over its conditions. "

@@ -8,9 +8,11 @@ import numpy as np
 
 from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.predictions import describe_point
-from foldcube.harness.analysis.results import MethodResults
+from foldcube.harness.analysis.results import CONFORMAL_LEVELS, MethodResults
 from foldcube.harness.analysis.wording import listing
 from foldcube.methods.metrics import Metric
+
+MOST_LEVELS = 5
 
 
 class ChosenPoint(NamedTuple):
@@ -71,12 +73,17 @@ def best_point(
     return ChosenPoint(method, among[np.nanargmax(merit.round(10))], why)
 
 
-def check_confidence(method: MethodResults, levels: Sequence[float]) -> None:
-    if levels and method.score_kind != "p_value":
-        raise InputError(
-            f"{method.name} is not a conformal method, so it has no regions. "
-            "Leave out --confidence."
-        )
-    for level in levels:
+def region_levels(method: MethodResults, asked: Sequence[float]) -> list[float]:
+    """The confidence levels to show: those asked for, or the study's unless they draw a curve."""
+    if method.score_kind != "p_value":
+        if asked:
+            raise InputError(
+                f"{method.name} is not a conformal method, so it has no regions. "
+                "Leave out --confidence."
+            )
+        return []
+    for level in asked:
         if not 0 < level < 1:
             raise InputError(f"--confidence {level:g}: give a share between 0 and 1, such as 0.9.")
+    own = method.confidence_levels
+    return sorted(set(asked or (own if len(own) <= MOST_LEVELS else CONFORMAL_LEVELS)))

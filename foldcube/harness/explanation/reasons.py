@@ -23,10 +23,11 @@ def _names(labels: Sequence[str], mask: np.ndarray) -> str:
 def verdict(cell: Cell, row: int) -> Iterator[str]:
     """The truth, the prediction and the stored scores, best first."""
     results = cell.method.results
-    score, predicted = cell.read("score")[row], cell.read("predicted")[row] == 1
+    score, predicted = cell.of_case("score", row), cell.of_case("predicted", row) == 1
     truth, labels = results.design.truth[row], results.labels
+    role = "not trained on" if cell.test[row] else "trained on, which flatters its scores"
     yield paragraph(
-        f"Case {results.tree['case'][row].item()} was not trained on. Truth: "
+        f"Case {results.tree['case'][row].item()} was {role}. Truth: "
         f"{_names(labels, truth)}. Prediction: {_names(labels, predicted)}."
     )
     order = np.argsort(-score, kind="stable")
@@ -44,7 +45,7 @@ def _score_text(score: float) -> str:
 
 
 def regions(cell: Cell, row: int, levels: Sequence[float]) -> Iterator[str]:
-    results, p_values = cell.method.results, cell.read("score")[row]
+    results, p_values = cell.method.results, cell.of_case("score", row)
     rows = []
     for level in levels:
         inside = region(p_values, "p_value", level)
@@ -61,9 +62,9 @@ def rule_by_rule(text: RuleText, row: int) -> Iterator[str]:
     rules = text.rules
     strengths, contributions = rules.strengths[row], rules.contributions([row])[0]
     order = np.argsort(-strengths, kind="stable")
+    against = {k: _held_back_by(rules, row, k, order[0]) for k in order}
     rows = [
-        [k + 1, number(strengths[k]), rules.votes[k], *map(number, contributions[k])]
-        + [_held_back_by(rules, row, k, order[0])]
+        [k + 1, number(strengths[k]), rules.votes[k], *map(number, contributions[k]), against[k]]
         for k in order
     ]
     total = ["sum", number(1), "", *map(number, contributions.sum(axis=0)), ""]
@@ -98,8 +99,6 @@ def _strongest_rule(text: RuleText, row: int, rule: int) -> Iterator[str]:
 
 
 def _value_text(rules: Rules, row: int, column: int) -> str:
-    value, level = rules.values[row, column], rules.inputs[column].level
-    shown = quantity(value)
-    if level:
-        shown = level if value else f"not {level}"
+    value, answers = rules.values[row, column], rules.answers(column)
+    shown = answers[int(value)] if answers else quantity(value)
     return f"missing, taken as {shown}" if rules.missing[row, column] else shown

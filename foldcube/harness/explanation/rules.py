@@ -104,6 +104,15 @@ class Rules:
         mean = sum(self.log_memberships(k, train) for k in rules) / len(rules)
         return self.present * [(self.log_memberships(k, train) - mean).std(axis=0) for k in rules]
 
+    def answers(self, column: int) -> tuple[str, str] | None:
+        """The words for 0 and 1, if an input has no other values."""
+        one = self.inputs[column]
+        if one.level is None:
+            return ("no (0)", "yes (1)") if np.isin(self.values[:, column], (0, 1)).all() else None
+        levels = json.loads(self.cell.method.results.tree.attrs["categories"])[one.column]
+        others = [level for level in levels if level != one.level]
+        return others[0] if len(others) == 1 else f"not {one.level}", one.level
+
     def conditions(self, rule: int) -> list[int]:
         """The inputs that a rule names, the most telling first."""
         order = np.argsort(-self.importance[rule], kind="stable")

@@ -42,7 +42,7 @@ def selection_text(selection: pd.DataFrame) -> Iterator[str]:
     shown = f" These are the {len(top)} kept most often." * (len(top) < len(selection))
     yield paragraph(
         f"Over {count(splits, 'split')} its selector kept {count(len(selection), 'feature')}, "
-        f"{always} of them every time.{shown} A weight is a feature's relevance on its own."
+        f"{always} of them every time.{shown} A weight is the selector's own score."
     )
     rows = [
         (

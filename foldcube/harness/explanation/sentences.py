@@ -10,7 +10,7 @@ from foldcube.harness.analysis.wording import count
 from foldcube.harness.explanation.cell import choose_cell
 from foldcube.harness.explanation.points import points_at
 from foldcube.harness.explanation.rules import NoRulesError, Rules, read_rules
-from foldcube.harness.explanation.terms import Vocabulary, is_yes_or_no
+from foldcube.harness.explanation.terms import Vocabulary
 from foldcube.harness.store import DONE
 
 MOST_CONDITIONS = 10
@@ -61,9 +61,7 @@ class RuleText:
     def clause(self, rule: int, column: int) -> str:
         one = self.rules.inputs[column]
         words = f"{one.column} is {self.terms[rule, column]}"
-        return (
-            words if is_yes_or_no(self.rules, column) else f"{words} ({self.extent(rule, column)})"
-        )
+        return words if self.rules.answers(column) else f"{words} ({self.extent(rule, column)})"
 
     def parts(self, rule: int) -> list[tuple[str, str]]:
         """The keywords IF, AND and THEN, each with its text."""

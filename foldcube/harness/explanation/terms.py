@@ -51,22 +51,16 @@ class Vocabulary(NamedTuple):
         for j in np.flatnonzero(used):
             one, seen = rules.inputs[j], rules.values[rules.cell.train, j]
             centres, words = one.from_scale(rules.centres[:, j]), self.terms
-            if is_yes_or_no(rules, j):
-                no, yes = (f"not {one.level}", one.level) if one.level else ("0", "1")
-                words, shares = (
-                    (no, f"mostly {no}", f"{yes} or {no}", f"mostly {yes}", yes),
-                    centres,
-                )
+            if answers := rules.answers(j):
+                no, yes = answers
+                words = no, f"mostly {no}", f"{yes} or {no}", f"mostly {yes}", yes
+                shares = centres
             elif cut == "range":
                 shares = (centres - seen.min()) / (np.ptp(seen) or 1)
             else:
                 shares = mid_rank_shares(centres, centres if cut == "rank" else seen)
             table[:, j] = np.take(words, (shares * len(words)).astype(int), mode="clip")
         return table
-
-
-def is_yes_or_no(rules: Rules, column: int) -> bool:
-    return bool(np.isin(rules.values[:, column], (0, 1)).all())
 
 
 def mid_rank_shares(values: np.ndarray, among: np.ndarray) -> np.ndarray:
