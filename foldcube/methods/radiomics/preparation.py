@@ -103,7 +103,7 @@ def widened(box: tuple[slice, ...], margins: Sequence[int]) -> tuple[slice, ...]
 
 def require_finite(values: np.ndarray, place: str) -> None:
     """Refuse NaN and infinity. ``place`` says where the values lie, and why they count."""
-    if values.dtype.kind == "f" and (count := np.count_nonzero(~np.isfinite(values))):
+    if values.dtype.kind == "f" and (count := int(np.count_nonzero(~np.isfinite(values)))):
         raise InputError(
             f"The image holds {count} NaN or infinite value{'s' * (count > 1)} {place}. "
             "Replace them with numbers."
