@@ -19,7 +19,7 @@ def logistic(features, y, test_fold):
     tested = (test_fold[repeats] == folds[:, None]).T
     trained, target = (~tested).astype(np.float32), y.astype(np.float32)[:, None]
     rows, fits = np.nonzero(tested)
-    score = np.full((len(test_fold), len(features), len(y)), np.nan)
+    score = np.full((len(test_fold), len(features), len(y)), np.nan, np.float32)
     penalty = np.diag(np.float32([1] * features.shape[2] + [0]))
     for cohort, table in enumerate(features):
         X = np.column_stack([table, np.ones(len(y))]).astype(np.float32)
@@ -57,7 +57,7 @@ def _nearest(X, i, pool, count):
 
 @njit(cache=True)
 def neighbours(features, y, test_fold):
-    score = np.full((len(test_fold), len(features), len(y)), np.nan)
+    score = np.full((len(test_fold), len(features), len(y)), np.nan, np.float32)
     trained = np.zeros(len(y), np.bool_)
     for folds in test_fold:
         trained |= (folds != 0) | (folds.max() > 0)
@@ -76,3 +76,6 @@ def neighbours(features, y, test_fold):
                     votes = y[_nearest(X, i, np.flatnonzero(folds != folds[i]), NEIGHBOURS)].sum()
                 score[repeat, cohort, i] = votes / NEIGHBOURS
     return score
+
+
+LEARNERS = {"logistic": logistic, "5-NN": neighbours}

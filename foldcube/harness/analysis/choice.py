@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.paired import TESTS, Pair
-from foldcube.harness.analysis.scoring import WIDENING
+from foldcube.harness.analysis.scoring import TEST_WIDENING, ranks_cases
 from foldcube.harness.analysis.significance import Outcome
+
+LARGE_CLASS = 30  # With fewer test cases, the normal law makes DeLong's p too small.
 
 _OVERCONFIDENT = (
     "It takes the splits for independent samples although they share cases, so its p-values are "
@@ -49,7 +51,7 @@ def _default(pairs: Sequence[Pair]) -> tuple[str, str]:
     if design.single_holdout:
         name, why = _on_one_test_set(pairs)
         return name, f"There is one test set, {why}. {_FITTED_MODELS}"
-    if design.kind == "holdout":
+    if design.kind == "holdout" and not ranks_cases(pairs[0].first.metric):
         return "corrected-t", "Repeated hold-outs share cases, and this test allows for that."
     if design.kind == "site":
         return "corrected-t", (
@@ -57,8 +59,9 @@ def _default(pairs: Sequence[Pair]) -> tuple[str, str]:
             "finds little with few sites."
         )
     return "widened-t", (
-        f"Every patient is both tested and trained on, so the variance over patients is taken "
-        f"{WIDENING:g} times. It is approximate: no test of this design is exact."
+        "Patients who are tested in one split are trained on in others, so the variance over "
+        f"patients is multiplied by {TEST_WIDENING:g}. It is approximate: no test of this design is "
+        "exact."
     )
 
 
@@ -66,6 +69,9 @@ def _on_one_test_set(pairs: Sequence[Pair]) -> tuple[str, str]:
     if not _lacks("mcnemar", pairs):
         return "mcnemar", "with one row a patient, each right or wrong"
     if not _lacks("delong", pairs):
+        design = pairs[0].design
+        if design.truth[design.tested].sum(0).min() < LARGE_CLASS:
+            return "delong-t", f"with one row a patient and under {LARGE_CLASS} cases of a class"
         return "delong", "with one row a patient and two classes"
     if pairs[0].first.metric.per_case:
         return "permutation", "and the metric is a mean over cases, so whole patients are swapped"

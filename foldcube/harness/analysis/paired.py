@@ -9,7 +9,7 @@ import numpy as np
 
 from foldcube.harness.analysis import significance
 from foldcube.harness.analysis.design import Design, Part
-from foldcube.harness.analysis.scoring import WIDENING, Scores, over_patients
+from foldcube.harness.analysis.scoring import TEST_WIDENING, Scores, over_patients
 from foldcube.harness.analysis.significance import LEVEL, ROUNDING, Outcome, Student, defined_mean
 
 
@@ -57,10 +57,17 @@ def _wilcoxon(pair: Pair) -> Outcome:
     return _paired_t(pair).outcome()._replace(p=significance.wilcoxon(pair.by_part))
 
 
-def patient_t(pair: Pair, widening: float = 1.0) -> Student:
-    """Repeats test the same patients again, so their variances are averaged, not divided."""
-    variance = (pair.gap(lambda scores: scores.deviations) ** 2).sum(-1).mean(-1)
-    return over_patients(pair.difference, widening * variance, pair.design)
+def _patient_t(pair: Pair) -> Student:
+    """A patient counts once, however many repeats test it."""
+    variance = (pair.gap(lambda scores: scores.deviations) ** 2).sum(-1)
+    return over_patients(pair.difference, variance, pair.design)
+
+
+def _widened_t(pair: Pair) -> Student:
+    """A fit that fails in one split moves all its patients, so the plain t's error is a floor."""
+    student = _patient_t(pair)
+    error = np.fmax(student.error * TEST_WIDENING**0.5, _paired_t(pair).error)
+    return student._replace(error=error)
 
 
 def _bootstrap(pair: Pair) -> Outcome:
@@ -83,6 +90,10 @@ def _mcnemar(pair: Pair) -> Outcome:
 
 
 def _delong(pair: Pair) -> Student:
+    return _delong_t(pair)._replace(df=np.inf)
+
+
+def _delong_t(pair: Pair) -> Student:
     (part,) = pair.design.parts
     positive = pair.design.truth[part.rows, 1]
 
@@ -103,7 +114,7 @@ def _permutation(pair: Pair) -> Outcome:
             gaps = np.stack([_swapped_gap(pair, part, swaps) for part in pair.design.parts])
             extreme += (np.abs(defined_mean(gaps, axis=0)) >= observed).sum(-1)
         p = (1 + extreme) / (significance.PERMUTATIONS + 1)
-    return patient_t(pair).outcome()._replace(p=p)
+    return _patient_t(pair).outcome()._replace(p=p)
 
 
 def _swapped_gap(pair: Pair, part: Part, swaps: np.ndarray) -> np.ndarray:
@@ -121,10 +132,8 @@ def _several_splits(pair: Pair) -> str:
 
 
 def _five_halvings(pair: Pair) -> str:
-    halved = pair.design.kind == "kfold" and (pair.design.repeats, len(pair.design.parts)) == (
-        5,
-        10,
-    )
+    design = pair.design
+    halved = (design.kind, design.repeats, len(design.parts)) == ("kfold", 5, 10)
     return "" if halved else 'outer = { kind = "kfold", folds = 2, repeats = 5 }'
 
 
@@ -174,9 +183,10 @@ class PairedTest(NamedTuple):
 
 TESTS = {
     "corrected-t": PairedTest("corrected resampled t-test", _corrected_t, _several_splits),
-    "widened-t": PairedTest("widened t-test over patients", lambda p: patient_t(p, WIDENING)),
+    "widened-t": PairedTest("widened t-test over patients", _widened_t),
     "mcnemar": PairedTest("exact McNemar test", _mcnemar, _right_or_wrong),
     "delong": PairedTest("DeLong test", _delong, _two_class_auc),
+    "delong-t": PairedTest("DeLong test with Student's t", _delong_t, _two_class_auc),
     "permutation": PairedTest("paired permutation test over patients", _permutation, _swappable),
     "bootstrap": PairedTest("paired bootstrap over patients", _bootstrap),
     "bayes": PairedTest("Bayesian correlated t-test", _corrected_t, _several_splits),

@@ -14,9 +14,10 @@ from foldcube.methods.metrics import METRICS, Metric
 RESAMPLES = 2_000
 # A standard error settles with fewer resamples than a tail of their distribution does.
 ERROR_RESAMPLES = 500
-# A patient tested in one fold is trained on in the others, so errors are correlated and
-# resampling understates the variance. benchmarks/calibration set this factor.
-WIDENING = 1.5
+# A patient tested in one split is trained on in others, so errors are correlated and resampling
+# understates the variance. Both factors for it were chosen on benchmarks/calibration, at seed 1.
+INTERVAL_WIDENING = 1.5
+TEST_WIDENING = 2.0
 
 LOO_BIAS = (
     "under leave-one-out it would rank scores that come from different models, which is biased "
@@ -74,7 +75,7 @@ class Scores:
 
     @cached_property
     def deviations(self) -> np.ndarray:
-        """(points, repeats, terms) whose squares add up to a repeat's variance over patients.
+        """(points, terms) whose squares add up to the variance of ``value`` over patients.
 
         For a mean over cases, a term is one patient's pull on it: the bootstrap's limit, with
         no draws. Otherwise it is one resample. The terms of two methods line up, so subtracting
@@ -83,7 +84,7 @@ class Scores:
         if self.metric.per_case:
             values, weights = np.nan_to_num(self.by_case), self.case_weights
             centre = (values * weights).sum(-1, keepdims=True)
-            return self.design.sum_by_patient((values - centre) * weights)
+            return self.design.sum_by_patient(((values - centre) * weights).mean(1))
         values = self.resample(ERROR_RESAMPLES)
         counts = np.maximum((~np.isnan(values)).sum(-1, keepdims=True) - 1, 1)
         return np.nan_to_num(values - defined_mean(values)[..., None]) / np.sqrt(counts)
@@ -91,17 +92,16 @@ class Scores:
     @cached_property
     def resampled(self) -> np.ndarray:
         """(points, resamples): the score of each bootstrap resample of the patients."""
-        return defined_mean(self.resample(RESAMPLES), axis=1)
+        return self.resample(RESAMPLES)
 
     def resample(self, resamples: int) -> np.ndarray:
-        """(points, repeats, resamples)."""
-        shape = (len(self.predictions.points), self.design.repeats, resamples)
+        shape = (len(self.predictions.points), resamples)
         total, count = np.zeros(shape), np.zeros(shape)
         for part in self.design.parts:
             arrays, blocks = self.arrays(part), self.design.bootstrap_weights(part.rows, resamples)
             values = np.concatenate([self.metric(*arrays, weights=w) for w in blocks], axis=-1)
-            total[:, part.repeat] += np.nan_to_num(values)
-            count[:, part.repeat] += ~np.isnan(values)
+            total += np.nan_to_num(values)
+            count += ~np.isnan(values)
         return self._finish(total / np.where(count, count, np.nan))
 
     def arrays(self, part: Part) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -119,8 +119,8 @@ class Scores:
         Inside a known range it is Korn and Graubard's: Clopper-Pearson for as many independent
         cases as would give the variance over patients.
         """
-        variance = (self.deviations.mean(1) ** 2).sum(-1)
-        widening = 1.0 if self.design.single_holdout else WIDENING
+        variance = (self.deviations**2).sum(-1)
+        widening = self.widening
         limits = metric_range(self.metric, self.design.truth.shape[1])
         if limits is None or limits[0] == limits[1]:
             return over_patients(self.value, variance * widening, self.design).outcome()[1:3]
@@ -131,6 +131,13 @@ class Scores:
         cases = np.where(spread < ROUNDING, self._least_evidence(), cases)
         low, high = clopper_pearson(share * cases / widening, cases / widening)
         return floor + span * low, floor + span * high
+
+    @property
+    def widening(self) -> float:
+        """Left-out cases are ranked among each other, so containment varies less than coins do."""
+        ranked = self.design.leaves_one_out and self.metric.name == "containment"
+        conformal = ranked and self.predictions.score_kind == "p_value"
+        return 1.0 if self.design.single_holdout or conformal else INTERVAL_WIDENING
 
     def reasons(self) -> list[str]:
         """For each point, why a part would have no value."""

@@ -74,8 +74,8 @@ def welch(first: np.ndarray, second: np.ndarray) -> Student:
     """The t-test for two independent samples of unequal variance."""
     (mean_a, variance_a, n_a), (mean_b, variance_b, n_b) = _moments(first), _moments(second)
     u, v = variance_a / n_a, variance_b / n_b
-    with np.errstate(invalid="ignore"):
-        df = (u + v) ** 2 / (u**2 / (n_a - 1) + v**2 / (n_b - 1))
+    share = u / np.maximum(u + v, ROUNDING**2)
+    df = 1 / (share**2 / (n_a - 1) + (1 - share) ** 2 / (n_b - 1))
     return Student(mean_a - mean_b, np.sqrt(u + v), df)
 
 
@@ -175,10 +175,12 @@ def placements(positive: np.ndarray, score: np.ndarray) -> np.ndarray:
 
 
 def delong(positive: np.ndarray, placement_gaps: np.ndarray) -> Student:
-    """DeLong's test of two AUCs, from the difference of the two models' ``placements``."""
-    mean, variance_v, positives = _moments(placement_gaps[..., positive])
-    _, variance_u, negatives = _moments(placement_gaps[..., ~positive])
-    return Student(mean, np.sqrt(variance_v / positives + variance_u / negatives), np.inf)
+    """DeLong's variance for two AUCs, from the difference of the two models' ``placements``.
+
+    The degrees of freedom are Welch's. DeLong's own test takes them as infinite.
+    """
+    sides = placement_gaps[..., positive], placement_gaps[..., ~positive]
+    return welch(*sides)._replace(estimate=sides[0].mean(-1))
 
 
 def holm(p: ArrayLike) -> np.ndarray:

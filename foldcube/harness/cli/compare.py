@@ -34,8 +34,8 @@ def command(
 
     \b
     Tests for one run:
-      corrected-t, widened-t, mcnemar, delong, permutation, bootstrap, bayes,
-      5x2cv-f, 5x2cv-t and, to reproduce papers, paired-t, welch, wilcoxon
+      corrected-t, widened-t, mcnemar, delong, delong-t, permutation, bootstrap,
+      bayes, 5x2cv-f, 5x2cv-t and, to reproduce papers, paired-t, welch, wilcoxon
     For several runs:
       wilcoxon, friedman, nemenyi
 

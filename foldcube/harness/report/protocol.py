@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foldcube.harness.analysis.results import Results
-from foldcube.harness.analysis.scoring import WIDENING
+from foldcube.harness.analysis.scoring import INTERVAL_WIDENING, TEST_WIDENING
 from foldcube.harness.analysis.summary import bases
 from foldcube.harness.analysis.wording import count, listing, metric_name
 from foldcube.harness.report.content import Block, Prose, Subject, Table
@@ -51,7 +51,8 @@ def _resampling(rule: dict[str, Any]) -> str:
     stratified, repeats = "stratified " * rule["stratify"], rule["repeats"]
     if rule["kind"] == "holdout":
         return f"{count(repeats, stratified + 'hold-out')} of {rule['test_size']:.0%}"
-    return f"{f'{repeats} repeats of ' * (repeats > 1)}{stratified}{rule['folds']}-fold cross-validation"
+    repeated = f"{repeats} repeats of " * (repeats > 1)
+    return f"{repeated}{stratified}{rule['folds']}-fold cross-validation"
 
 
 def methods_paragraph(subject: Subject) -> Iterator[Block]:
@@ -73,8 +74,10 @@ def _data(results: Results) -> Iterator[str]:
     if "images" in data:
         where = {"none": "the whole image", "auto": "automatic lung masks"}
         settings = _settings(results.study["radiomics"]) or "the default settings"
-        yield f"Radiomics features came from {where.get(data.get('masks', 'none'), 'the given masks')}, with {settings}."
-    yield f"All methods were tested on the same splits, by {validation(results)} (seed {results.study['seed']})."
+        region = where.get(data.get("masks", "none"), "the given masks")
+        yield f"Radiomics features came from {region}, with {settings}."
+    seed = results.study["seed"]
+    yield f"All methods were tested on the same splits, by {validation(results)} (seed {seed})."
     if np.unique(design.group).size < len(design.group):
         yield "The rows of one patient or group stayed together in every split."
 
@@ -120,17 +123,21 @@ def _method(name: str, method: dict[str, Any]) -> str:
 
 def _statistics(subject: Subject) -> Iterator[str]:
     design, headline = subject.design, subject.headline
-    how = (
-        "pooled over the left-out patients"
-        if design.leaves_one_out
-        else "averaged over the test parts"
-    )
-    yield f"The main metric was {metric_name(subject.metric)}{'' if design.single_holdout else ', ' + how}."
+    how = "pooled over the patients" if design.leaves_one_out else "averaged over the test parts"
+    how = f", {how}" * (not design.single_holdout)
+    yield f"The main metric was {metric_name(subject.metric)}{how}."
     yield from bases(headline)
-    widened = f", times {WIDENING:g} for the overlap of training sets" * (not design.single_holdout)
-    yield f"The 95% intervals are Korn and Graubard's, from the bootstrap variance over patients{widened}."
-    if headline.test:
-        yield f"Methods were compared by the two-sided {headline.test.title}, with Holm's adjustment over all pairs, at the 5% level."
+    widened = f", times {INTERVAL_WIDENING:g} for the overlap of training sets"
+    yield (
+        "The 95% intervals are Korn and Graubard's, from the bootstrap variance over patients"
+        f"{widened * (not design.single_holdout)}."
+    )
+    if test := headline.test:
+        how = f" (the variance over patients times {TEST_WIDENING:g})" * (test.name == "widened-t")
+        yield (
+            f"Methods were compared by the two-sided {test.title}{how}, with Holm's adjustment "
+            "over all pairs, at the 5% level."
+        )
     versions = json.loads(subject.results.tree.attrs["provenance"]).get("versions", {})
     yield f"The analysis used {' '.join(filter(None, ['foldcube', versions.get('foldcube')]))}."
 
