@@ -16,13 +16,14 @@ from foldcube.methods.metrics import METRICS
 DEFAULT = "default"
 # The tests that people use on each design, shown beside the default.
 RIVALS = {
-    "10 hold-outs": ["paired-t"],
-    "30 hold-outs": ["paired-t"],
+    "10 hold-outs": ["corrected-t", "paired-t"],
+    "30 hold-outs": ["corrected-t", "paired-t"],
     "5-fold": ["corrected-t", "paired-t"],
     "10 x 5-fold": ["corrected-t", "paired-t"],
     "5 x 2-fold": ["5x2cv-f", "paired-t"],
     "leave-one-out": ["permutation"],
 }
+TOO_SLOW_TO_RESAMPLE = ("30 hold-outs", "5 x 2-fold")
 
 
 class Rates(NamedTuple):
@@ -34,7 +35,6 @@ class Rates(NamedTuple):
 
     rejected: dict[tuple[str, str], float]
     covered: dict[str, float]
-    default: dict[str, str]
     gap: dict[str, float]
 
 
@@ -43,13 +43,14 @@ def measure(batches: Iterable[Batch], metrics: Sequence[str]) -> dict[str, Rates
     for batch in batches:
         for tally in tallies.values():
             for name, trial in batch.trials.items():
-                tally.add(name, trial, batch)
+                if tally.metric.per_case or name not in TOO_SLOW_TO_RESAMPLE:
+                    tally.add(name, trial, batch)
     return {metric: tally.rates() for metric, tally in tallies.items()}
 
 
 class _Tally:
     def __init__(self, metric: str) -> None:
-        self.metric, self.default = METRICS[metric], {}
+        self.metric = METRICS[metric]
         self.p, self.scores, self.gaps = defaultdict(list), defaultdict(list), defaultdict(list)
         self.true_scores: list[float] = []
 
@@ -57,10 +58,10 @@ class _Tally:
         pair = Pair(*(Scores(trial.design, side, self.metric) for side in trial[1:]))
         if np.isnan(pair.difference).all():  # AUC under leave-one-out
             return
-        choice = choose_test([pair])
-        self.default[name] = choice.name
-        self.p[name, DEFAULT].extend(choice.run(pair).p)
-        for test in RIVALS.get(name, []) if self.metric.per_case else []:
+        self.p[name, DEFAULT].extend(choose_test([pair]).run(pair).p)
+        for test in RIVALS.get(name, []):
+            if test == "permutation" and not self.metric.per_case:
+                continue  # It would take most of the time.
             self.p[name, test].extend(TESTS[test].run(pair).p)
         self.gaps[name].extend(pair.difference)
         self.scores[name].append([pair.first.value, *pair.first.interval()])
@@ -75,4 +76,4 @@ class _Tally:
             covered[name] = np.mean((low <= truth) & (truth <= high))
         rejected = {key: np.mean(np.array(p) < LEVEL) for key, p in self.p.items()}
         gaps = {name: np.mean(gap) for name, gap in self.gaps.items()}
-        return Rates(rejected, covered, self.default, gaps)
+        return Rates(rejected, covered, gaps)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.paired import TESTS, Pair
-from foldcube.harness.analysis.scoring import TEST_WIDENING, ranks_cases
+from foldcube.harness.analysis.scoring import WIDENING, ranks_cases
 from foldcube.harness.analysis.significance import Outcome
 
+FEW_EXTRA_ROWS = 1.1  # Rows a patient. A stray duplicate should not change the test.
 LARGE_CLASS = 30  # With fewer test cases, the normal law makes DeLong's p too small.
 
 _OVERCONFIDENT = (
@@ -51,7 +52,9 @@ def _default(pairs: Sequence[Pair]) -> tuple[str, str]:
     if design.single_holdout:
         name, why = _on_one_test_set(pairs)
         return name, f"There is one test set, {why}. {_FITTED_MODELS}"
-    if design.kind == "holdout" and not ranks_cases(pairs[0].first.metric):
+    # With several rows a patient, and on AUC, the corrected t is too bold in simulations.
+    single_rows = design.tested.sum() < FEW_EXTRA_ROWS * design.patients
+    if design.kind == "holdout" and single_rows and not ranks_cases(pairs[0].first.metric):
         return "corrected-t", "Repeated hold-outs share cases, and this test allows for that."
     if design.kind == "site":
         return "corrected-t", (
@@ -60,7 +63,7 @@ def _default(pairs: Sequence[Pair]) -> tuple[str, str]:
         )
     return "widened-t", (
         "Patients who are tested in one split are trained on in others, so the variance over "
-        f"patients is multiplied by {TEST_WIDENING:g}. It is approximate: no test of this design is "
+        f"patients is multiplied by {WIDENING:g}. It is approximate: no test of this design is "
         "exact."
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from foldcube.harness.analysis import significance
 from foldcube.harness.analysis.design import Design, Part
-from foldcube.harness.analysis.scoring import TEST_WIDENING, Scores, over_patients
+from foldcube.harness.analysis.scoring import WIDENING, Scores, over_patients
 from foldcube.harness.analysis.significance import LEVEL, ROUNDING, Outcome, Student, defined_mean
 
 
@@ -66,7 +66,7 @@ def _patient_t(pair: Pair) -> Student:
 def _widened_t(pair: Pair) -> Student:
     """A fit that fails in one split moves all its patients, so the plain t's error is a floor."""
     student = _patient_t(pair)
-    error = np.fmax(student.error * TEST_WIDENING**0.5, _paired_t(pair).error)
+    error = np.fmax(student.error * WIDENING**0.5, _paired_t(pair).error)
     return student._replace(error=error)
 
 

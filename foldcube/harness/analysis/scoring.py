@@ -15,9 +15,8 @@ RESAMPLES = 2_000
 # A standard error settles with fewer resamples than a tail of their distribution does.
 ERROR_RESAMPLES = 500
 # A patient tested in one split is trained on in others, so errors are correlated and resampling
-# understates the variance. Both factors for it were chosen on benchmarks/calibration, at seed 1.
-INTERVAL_WIDENING = 1.5
-TEST_WIDENING = 2.0
+# understates the variance. This factor was chosen on benchmarks/calibration, at seed 1.
+WIDENING = 2.0
 
 LOO_BIAS = (
     "under leave-one-out it would rank scores that come from different models, which is biased "
@@ -127,7 +126,7 @@ class Scores:
         floor, span = limits[0], limits[1] - limits[0]
         share = np.clip((self.value - floor) / span, 0, 1)
         spread = share * (1 - share) * span**2
-        cases = spread / np.maximum(variance, ROUNDING)
+        cases = spread / np.maximum(variance, ROUNDING) * _few_patients(self.design)
         cases = np.where(spread < ROUNDING, self._least_evidence(), cases)
         low, high = clopper_pearson(share * cases / widening, cases / widening)
         return floor + span * low, floor + span * high
@@ -137,7 +136,7 @@ class Scores:
         """Left-out cases are ranked among each other, so containment varies less than coins do."""
         ranked = self.design.leaves_one_out and self.metric.name == "containment"
         conformal = ranked and self.predictions.score_kind == "p_value"
-        return 1.0 if self.design.single_holdout or conformal else INTERVAL_WIDENING
+        return 1.0 if self.design.single_holdout or conformal else WIDENING
 
     def reasons(self) -> list[str]:
         """For each point, why a part would have no value."""
@@ -175,6 +174,13 @@ def over_patients(estimate: np.ndarray, variance: np.ndarray, design: Design) ->
     """Student's t for a variance that was estimated from the tested patients."""
     df = design.patients - 1 or np.nan
     return Student(estimate, np.sqrt(variance * design.patients / df), df)
+
+
+def _few_patients(design: Design) -> float:
+    """Korn and Graubard's discount for a variance that rests on fewer patients than rows."""
+    df = np.maximum([design.tested.sum() - 1, design.patients - 1], 1)
+    by_rows, by_patients = special.stdtrit(df, 1 - LEVEL / 2)
+    return (by_rows / by_patients) ** 2
 
 
 def clopper_pearson(hits: np.ndarray, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

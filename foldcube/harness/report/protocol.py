@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foldcube.harness.analysis.results import Results
-from foldcube.harness.analysis.scoring import INTERVAL_WIDENING, TEST_WIDENING
+from foldcube.harness.analysis.scoring import WIDENING
 from foldcube.harness.analysis.summary import bases
 from foldcube.harness.analysis.wording import count, listing, metric_name
 from foldcube.harness.report.content import Block, Prose, Subject, Table
@@ -127,13 +127,13 @@ def _statistics(subject: Subject) -> Iterator[str]:
     how = f", {how}" * (not design.single_holdout)
     yield f"The main metric was {metric_name(subject.metric)}{how}."
     yield from bases(headline)
-    widened = f", times {INTERVAL_WIDENING:g} for the overlap of training sets"
+    widened = f", times {WIDENING:g} for the overlap of training sets"
     yield (
         "The 95% intervals are Korn and Graubard's, from the bootstrap variance over patients"
         f"{widened * (not design.single_holdout)}."
     )
     if test := headline.test:
-        how = f" (the variance over patients times {TEST_WIDENING:g})" * (test.name == "widened-t")
+        how = f" (the variance over patients times {WIDENING:g})" * (test.name == "widened-t")
         yield (
             f"Methods were compared by the two-sided {test.title}{how}, with Holm's adjustment "
             "over all pairs, at the 5% level."
