@@ -86,5 +86,7 @@ def prepare(source: Source, study: Study, workers: Workers) -> Plan:
         )
         with problems.at():
             plan = make_plan(source, sound, dataset, resolved)
+        if problems.messages:
+            problems.messages += [f"Note: {note}" for note in dataset.notes]
     problems.raise_any()
     return plan

@@ -161,6 +161,16 @@ class Study(Table):
     feature_sets: dict[str, OneOrMore[str]] = {}
     methods: Annotated[dict[str, Method], Field(min_length=1, max_length=200)]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_test_table_is_for_testing(cls, table: Any) -> Any:
+        """Unless the study asks for other splits, an external cohort is never trained on."""
+        match table:
+            case {"data": {"test_table": str()}} if isinstance(table.get("validation", {}), dict):
+                validation = {"outer": {"kind": "given"}} | table.get("validation", {})
+                return table | {"validation": validation}
+        return table
+
     @field_validator("methods")
     @classmethod
     def _names_can_be_folders(cls, methods: dict[str, Method]) -> dict[str, Method]:
