@@ -40,7 +40,7 @@ def differ(_: Any, left: Any, left_start: Any, right: Any, right_start: Any) -> 
 
 @intrinsic
 def add_neighbours(_: Any, sums: Any, levels: Any, start: Any, offset: Any) -> Any:
-    """To sums[k], add the levels at start + k ± offset, and EQUAL for each that is like start + k."""
+    """Add to sums[k] the levels at start + k ± offset, and EQUAL for each like start + k."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums_array, levels_array, middle, step = arguments

@@ -5,6 +5,7 @@ import numpy as np
 from foldcube.methods.compiled import kernel
 from foldcube.methods.radiomics.bits import at
 from foldcube.methods.radiomics.filters import Intensities
+from foldcube.methods.radiomics.formulas import histogram_features
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -18,17 +19,16 @@ def first_order_features(
 ) -> list[float]:
     """The "firstorder" features. ``histogram`` counts the pixels of each grey level."""
     low, high = extremes
-    size = int(histogram.sum())
+    size, entropy, uniformity = histogram_features(histogram)
     p10, p25, median, p75, p90 = _percentiles(intensities, low, high, size)
     mean, variance, third, fourth, deviation, robust = _moments(*intensities[:2], median, p10, p90)
     skewness, kurtosis = (third / variance**1.5, fourth / variance**2) if fourth else (0.0, 0.0)
     mean_square = variance + (mean + shift) ** 2
-    shares = histogram[histogram > 0] / size
     return [
         *(low, p10, median, p90, high, high - low, p75 - p25),
         *(mean, variance, skewness, kurtosis, deviation, robust),
         *(mean_square * size, mean_square * size * pixel_volume, mean_square**0.5),
-        *(0.0 - float(shares @ np.log2(shares)), float(shares @ shares)),
+        *(entropy, uniformity),
     ]
 
 

@@ -22,6 +22,21 @@ def _entropy_term(count: float, total: float, log_total: float) -> float:
 
 
 @kernel
+def histogram_features(histogram: np.ndarray) -> tuple[int, float, float]:
+    """The number of pixels, and the entropy and the uniformity of their grey levels."""
+    size = 0
+    for level in range(len(histogram)):
+        size += histogram[level]
+    total, entropy, uniformity = float(size), 0.0, 0.0
+    log_total = math.log2(total)
+    for level in range(len(histogram)):
+        count = float(histogram[level])
+        entropy += _entropy_term(count, total, log_total)
+        uniformity += count * count
+    return size, entropy, uniformity / (total * total)
+
+
+@kernel
 def size_features(
     cells: np.ndarray, by_level: np.ndarray, by_size: np.ndarray
 ) -> tuple[float, ...]:
@@ -140,7 +155,7 @@ def glcm_features(cells: np.ndarray, top: int, margins: np.ndarray) -> tuple[flo
 
 @kernel(fastmath={"reassoc", "nsz"})
 def ngtdm_features(histogram: np.ndarray, gaps: np.ndarray, work: np.ndarray) -> tuple[float, ...]:
-    """``gaps[n, level] / n`` sums the distances to the mean of n neighbours; ``work`` is scratch."""
+    """``gaps[n, level] / n`` sums distances to the mean of n neighbours; ``work`` is scratch."""
     levels, counts, weights = work[0], work[1], work[2]
     size = gap_total = weighted = 0.0
     spread = imbalance = complexity = strength = 0.0

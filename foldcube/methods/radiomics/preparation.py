@@ -68,7 +68,7 @@ def _check_spacing(spacing: Sequence[float] | None, dimensions: int) -> np.ndarr
 def _choose_region(mask: np.ndarray, label: int | None) -> np.ndarray:
     if mask.dtype.kind == "b":
         return mask != 0
-    region = mask == (label or mask.max())
+    region = mask == (label or mask.max() or mask.min())
     if label is None and np.count_nonzero(region) == np.count_nonzero(mask):
         return region
     if label is not None and region.any():

@@ -60,7 +60,7 @@ def make_extractor(settings: Settings, dimensions: int, shapes: list[str]) -> _E
     theirs.update(
         label=1,
         additionalInfo=False,
-        force2D=settings.force_2d and dimensions == 3,
+        force2D=settings.slice_axis(dimensions) is not None,
         interpolator=INTERPOLATORS[settings.interpolator],
         minimumROISize=None,
         resampledPixelSpacing=settings.resample_spacing and settings.resample_spacing[:dimensions],

@@ -118,6 +118,10 @@ class Settings(BaseModel):
         """The classes that are measured on every filtered image: all but shape."""
         return [group for group in self.feature_classes if not group.startswith("shape")]
 
+    def slice_axis(self, dimensions: int) -> int | None:
+        """The axis that texture and wavelets leave out. A 2D image has none."""
+        return self.force_2d_dimension if self.force_2d and dimensions == 3 else None
+
     def features_of(self, group: str) -> tuple[str, ...]:
         """The features asked for in a class. A choice among "shape" holds for a 2D image too."""
         picks: dict[Any, tuple[str, ...]] = self.features

@@ -83,7 +83,8 @@ def _axis_lengths(region: Region, spacing: np.ndarray) -> list[float]:
     covariance = (centres * shares) @ centres.T
     covariance[-1, -1] += shares @ (region.lengths**2 - 1) / 12
     variances = np.linalg.eigvalsh(covariance * np.outer(spacing, spacing))
-    return (4 * np.sqrt(variances.clip(0)))[::-1].tolist()
+    variances[variances < 1e-14 * variances[-1]] = 0  # Rounding noise of a line or a plane.
+    return (4 * np.sqrt(variances))[::-1].tolist()
 
 
 def _diameter(vertices: np.ndarray, spacing: np.ndarray, within: int | None = None) -> float:

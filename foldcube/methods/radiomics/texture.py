@@ -1,7 +1,9 @@
 """The five texture classes of one region, for one filtered image after another."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from math import isqrt
+from operator import add
 
 import numpy as np
 
@@ -65,33 +67,39 @@ class Texture:
         if "glcm" in self.classes or "glrlm" in self.classes:
             features["glcm"], features["glrlm"] = self._directional()
         else:
-            self._count_direction(self.offsets[0])  # For the histogram.
+            self._count_direction(0)  # For the histogram.
         if "glszm" in self.classes:
             features["glszm"] = self._size_features(self._zones())
         if "gldm" in self.classes or "ngtdm" in self.classes:
             features["gldm"], features["ngtdm"] = self._neighbourhoods()
         return self.histogram, features
 
-    def _count_direction(self, offset: int) -> tuple[np.ndarray, np.ndarray]:
-        """One direction's runs and pairs, valid until the next call."""
+    def _count_direction(self, direction: int) -> tuple[np.ndarray, np.ndarray]:
+        """One direction's runs and pairs, valid until the next call.
+
+        A direction has no runs, as in pyradiomics, unless some line holds two of the pixels.
+        """
         width, table, pair_table = self.width, self.table, self.pair_table
         longest = matrices.count_runs(
-            *self.scan, offset, width, self.line_starts, table, pair_table
+            *self.scan, self.offsets[direction], width, self.line_starts, table, pair_table
         )
-        runs = self.cells[: matrices.collect_cells(table, longest + 1, width, self.cells)]
+        runs = self._collect(longest + 1)
         matrices.add_equal_pairs(runs, width, pair_table, self.histogram)
-        return runs, self.pairs[: matrices.collect_cells(pair_table, width, width, self.pairs)]
+        pairs = self.pairs[: matrices.collect_cells(pair_table, width, width, self.pairs)]
+        return runs if len(pairs) or self.grid.has_shared_line(direction) else runs[:0], pairs
 
     def _directional(self) -> tuple[list[float], list[float]]:
         """GLCM and GLRLM: the mean over the directions that are not empty."""
-        sweep: Iterator[tuple[np.ndarray, np.ndarray]] = map(self._count_direction, self.offsets)
+        sweep: Iterator[tuple[np.ndarray, np.ndarray]] = map(
+            self._count_direction, range(len(self.offsets))
+        )
         if self.weights is not None:
             sweep = iter([_merge(sweep, self.weights, self.width)])
         glcm, glrlm = [], []
-        for direction, (runs, pairs) in enumerate(sweep):
+        for runs, pairs in sweep:
             if len(pairs):
                 glcm.append(self._glcm_features(pairs))
-            if len(pairs) or self.grid.has_shared_line(direction):
+            if len(runs):
                 glrlm.append(self._size_features(runs))
         if not glcm:
             raise InputError(_NO_NEIGHBOURS)
@@ -100,7 +108,8 @@ class Texture:
     def _glcm_features(self, pairs: np.ndarray) -> tuple[float, ...]:
         top = self.width - 1
         features = formulas.glcm_features(pairs, top, self.margins)
-        if not self.wants_mcc or self.histogram[top] == self.grid.region.size:
+        is_flat = len(pairs) == 1 and np.count_nonzero(self.histogram) == 1
+        if is_flat or not self.wants_mcc:
             return (*features, 1.0)
         return (*features, maximal_correlation(pairs, self.margins[0], top, self.work))
 
@@ -130,7 +139,8 @@ class Texture:
 
 
 def _mean(rows: list[tuple[float, ...]]) -> list[float]:
-    return [total / len(rows) for total in map(sum, zip(*rows, strict=True))]
+    count = len(rows)
+    return [total / count for total in reduce(partial(map, add), rows)]
 
 
 def _direction_weights(steps: np.ndarray, norm: str | None) -> np.ndarray | None:
