@@ -15,9 +15,9 @@ from foldcube.methods.conformal.cohort import Cohort, Plan
 from foldcube.methods.conformal.held_out import (
     HeldOut,
     Scorer,
-    SplitLeftOut,
     calibration_count,
     shuffled_places,
+    split_left_out,
 )
 from foldcube.methods.conformal.tally import Tally
 from foldcube.methods.forest.estimator import check_count, encode_target, patient_of
@@ -182,7 +182,7 @@ class Conformal(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             return None
         for leader, cohort, plan, readings in families:
             ranker: Ranker = (
-                SplitLeftOut.fit(leader._fit_scorer, cohort, plan, leader.calibration_size)
+                split_left_out(leader._fit_scorer, cohort, plan, leader.calibration_size)
                 if leader.mode == "split"
                 else leader._left_out_of_all(cohort, plan)
             )

@@ -7,7 +7,7 @@ import numpy as np
 from foldcube.methods.conformal.base import Conformal, Ranker
 from foldcube.methods.conformal.bayes import BayesScorer, PaperBayes, PaperBayesLeftOut
 from foldcube.methods.conformal.cohort import Cohort, Plan
-from foldcube.methods.conformal.forest_left_out import ForestLeftOut
+from foldcube.methods.conformal.forest_left_out import forest_left_out
 from foldcube.methods.conformal.held_out import HeldOut, Scorer
 from foldcube.methods.conformal.paper import PaperKNNLeftOut, PaperPools
 from foldcube.methods.conformal.pools import PoolScorer, patient_pools, pool_scores, width_for
@@ -135,7 +135,7 @@ class ConformalForest(Conformal):
 
     def _left_out_of_all(self, cohort: Cohort, plan: Plan) -> Ranker:
         twins = self.twins if self.mode == "paper" else None
-        return ForestLeftOut.fit(cohort, plan, self.n_estimators, twins)
+        return forest_left_out(cohort, plan, self.n_estimators, twins)
 
 
 class ConformalNB(Conformal):

@@ -4,103 +4,116 @@ Each tree draws n - 1 patients from all n. Given that it missed a patient, it ha
 bootstrap tree grown without them. Each patient is judged by the first ``n_trees`` such trees.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from foldcube.methods.compiled import kernel
 from foldcube.methods.conformal.cohort import Cohort, Plan
-from foldcube.methods.conformal.paper import Copies
-from foldcube.methods.conformal.pools import copy_pools, patient_pools, pool_scores, width_for
+from foldcube.methods.conformal.pools import (
+    copy_pools,
+    joined_scores,
+    patient_pools,
+    pool_scores,
+    width_for,
+)
 from foldcube.methods.conformal.proximity import SKIPPED, LeafIndex, grow_on_copies
-from foldcube.methods.conformal.tally import Tally, patient_scores, tally_sorted
+from foldcube.methods.conformal.tally import Tallied, tally_in_turn
 from foldcube.methods.forest.bits import ONE, count_bits, step
 from foldcube.methods.forest.growth import draw_patients, tree_seeds
 from foldcube.methods.neighbours import Pools
 
-KEYS_AT_ONCE = 2**24
 
+class SharedForest(NamedTuple):
+    """The arrays have the shape (all trees, n_rows)."""
 
-class ForestLeftOut(NamedTuple):
-    """``twins`` is None in ``oob`` mode. ``cohort`` has no features: the leaves stand for them."""
-
-    cohort: Cohort
-    leaves: np.ndarray  # (all trees, n_rows), counted within each tree.
-    first_leaf: np.ndarray
-    missed: np.ndarray  # (all trees, n_rows): the tree did not draw the row's patient.
-    n_trees: int
-    twins: str | None
-    plan: Plan
+    leaves: np.ndarray
+    missed: np.ndarray  # The tree did not draw the row's patient.
+    judges: np.ndarray  # It is among the first trees that did not.
+    by_leaf: LeafIndex
 
     @classmethod
-    def fit(cls, cohort: Cohort, plan: Plan, n_trees: int, twins: str | None) -> "ForestLeftOut":
-        seeds, draws = _draw_until_all_are_missed(cohort, n_trees, plan.seed)
+    def grow(cls, cohort: Cohort, n_trees: int, seed: int) -> "SharedForest":
+        seeds, draws = _draw_until_all_are_missed(cohort, n_trees, seed)
         trees = grow_on_copies(cohort, draws, seeds)
-        leaves = trees.leaves(cohort.X) - trees.first_leaf[:-1, None]
-        leaves = leaves.astype(np.min_scalar_type(leaves.max()))
-        cohort = cohort._replace(X=None)
-        return cls(cohort, leaves, trees.first_leaf, draws == 0, n_trees, twins, plan)
+        leaves, missed = trees.leaves(cohort.X), draws == 0
+        judges = missed & (missed.cumsum(axis=0, dtype=np.int32) <= n_trees)
+        return cls(leaves, missed, judges, LeafIndex.of(leaves, int(trees.first_leaf[-1])))
 
-    def tally(self, rows: np.ndarray) -> Tally:
-        leaves = (self.leaves + self.first_leaf[:-1, None]).astype(np.int32)
-        index = LeafIndex.of(leaves, int(self.first_leaf[-1]))
-        size = max(KEYS_AT_ONCE // (2 * int(self.cohort.Y.sum() + 1) * self._width), 8)
-        parts = np.array_split(rows, -(-len(rows) // size))
-        return Tally.joined(self._tally_block(part, leaves, index) for part in parts)
+    def leaves_where(self, counted: np.ndarray) -> np.ndarray:
+        return np.where(counted, self.leaves, np.int32(SKIPPED))
 
-    @property
-    def _width(self) -> int:
-        return width_for(self.plan.ks, self._pools(self.twins))
 
-    def _pools(self, twins: str | None) -> Pools:
-        return copy_pools(self.cohort, twins) if twins else patient_pools(self.cohort)
+def forest_left_out(cohort: Cohort, plan: Plan, n_trees: int, twins: str | None) -> Tallied:
+    """Rank every row, taking one calibration row at a time. ``twins`` is None in ``oob`` mode."""
+    forest = SharedForest.grow(cohort, n_trees, plan.seed)
+    pools = copy_pools(cohort, twins) if twins else patient_pools(cohort)
+    apart = copy_pools(cohort, "drop") if twins else pools
+    width = width_for(plan.ks, pools)
+    own = forest.by_leaf.nearest(forest.leaves_where(forest.judges), apart, width, cohort.patient)
+    leaves = forest.leaves if twins else forest.leaves_where(forest.missed)
+    folds = Folds(cohort, plan, pools, width, leaves, forest.by_leaf, _as_words(forest.judges))
+    calibrations = folds.copy_scores() if twins else folds.patient_scores()
+    return Tallied(tally_in_turn(calibrations, pool_scores(own.key, plan.ks, True)))
 
-    def _tally_block(self, rows: np.ndarray, leaves: np.ndarray, index: LeafIndex) -> Tally:
-        patient, plan = self.cohort.patient, self.plan
-        judges = self.missed[:, rows] & (self.missed[:, rows].cumsum(axis=0) <= self.n_trees)
-        queries = np.where(judges, leaves[:, rows], np.int32(SKIPPED))
-        own = index.nearest(queries, self._pools(self.twins and "drop"), self._width, patient[rows])
-        strangeness, keys = pool_scores(own.key, plan.ks, True), index.keys(queries)
-        near = self._near_of_copies(judges, patient[rows], leaves, index)
-        copy_row, copy_label = np.nonzero(self.cohort.Y)
-        tallies = []
-        for i, row in enumerate(rows):
-            copies = Copies(copy_row, copy_label, -near[..., i].astype(np.float64))
-            copies.near[copies.near > 0] = np.inf
-            copies = copies.take(patient[copy_row] != patient[row])
-            if self.twins:
-                tallies.append(copies.tally(keys[i], strangeness[:, i], plan, True))
-            else:
-                tallies.append(self._tally_out_of_bag(copies, row, strangeness[:, [i]]))
-        return Tally.joined(tallies)
 
-    def _tally_out_of_bag(self, copies: Copies, row: int, strangeness: np.ndarray) -> Tally:
+class Folds(NamedTuple):
+    """Calibration scores in all folds at once, as (n_ks, n_rows, n_labels) or a part of that.
+
+    Fold i leaves out the patient of row i, whose own scores are NaN there.
+    """
+
+    cohort: Cohort
+    plan: Plan
+    pools: Pools
+    width: int
+    leaves: np.ndarray
+    by_leaf: LeafIndex
+    judges: np.ndarray  # A bit for each tree, of shape (n_words, n_rows).
+
+    def copy_scores(self) -> Iterator[np.ndarray]:
+        """Those of each copy, once the left-out row has joined the pools with each label."""
+        n_labels = self.cohort.Y.shape[1]
+        for row in range(len(self.cohort.Y)):
+            for label, (as_same, as_other) in self._scores_of(row):
+                as_other = np.full_like(as_other, np.nan) if self.plan.by_label else as_other
+                scores = as_other[..., None].repeat(n_labels, axis=2)
+                scores[..., label] = as_same
+                yield scores
+
+    def patient_scores(self) -> Iterator[np.ndarray]:
+        """Each patient's largest out-of-bag score for a true label."""
+        (_, Y, patient, _), (ks, by_label, _) = self.cohort, self.plan
+        shape = (len(ks), len(Y), Y.shape[1] if by_label else 1)
+        for one in range(self.cohort.n_patients):
+            largest = np.full(shape, np.nan if by_label else -np.inf)
+            largest[:, patient == one] = np.nan
+            for row in np.flatnonzero(patient == one):
+                for label, (scores, _) in self._scores_of(row, joined=False):
+                    column = largest[..., label if by_label else 0]
+                    np.fmax(column, scores, out=column)
+            yield largest
+
+    def _scores_of(self, row: int, joined: bool = True) -> Iterator[tuple[int, np.ndarray]]:
+        """For each of the row's labels, what `joined_scores` gives in every fold."""
         _, Y, patient, _ = self.cohort
-        scores = np.zeros((len(self.plan.ks), *Y.shape))
-        scores[:, copies.row, copies.label] = pool_scores(copies.near, self.plan.ks, True)[..., 0]
-        calibration = patient_scores(scores, Y, patient, self.plan.by_label)
-        return tally_sorted(np.sort(np.delete(calibration, patient[row], 1), axis=1), strangeness)
-
-    def _near_of_copies(
-        self, judges: np.ndarray, left_out: np.ndarray, leaves: np.ndarray, index: LeafIndex
-    ) -> np.ndarray:
-        """The most shared trees in each copy's pools, for each left-out patient; -1 past the end.
-
-        The shape is (n_copies, 2, width, n_left_out).
-        """
-        _, Y, patient, _ = self.cohort
-        pools, judge_bits = self._pools(self.twins), _as_words(judges)
-        near = np.full((Y.sum(), 2, self._width, len(left_out)), -1, np.int32)
-        leaves = leaves if self.twins else np.where(self.missed, leaves, np.int32(SKIPPED))
-        patient, first = patient.astype(np.int64), 0
-        for row, row_leaves in enumerate(np.ascontiguousarray(leaves.T)):
-            labels = np.flatnonzero(Y[row])
-            shared, totals = _shared_trees(row_leaves, *index, len(judge_bits))
-            neighbours = Neighbours(np.argsort(-totals), totals, shared, patient)
-            block = near[first : first + len(labels)]
-            _most_shared(row, labels, neighbours, pools, judge_bits, left_out.astype(int), block)
-            first += len(labels)
-        return near
+        labels, leaves = np.flatnonzero(Y[row]), self.leaves[:, row].copy()
+        shared, totals = np.zeros(self.judges.shape[::-1], np.uint64), np.zeros(len(Y), np.int64)
+        _mark_shared(leaves, *self.by_leaf[:2], shared, totals)
+        neighbours = Neighbours(np.argsort(-totals), totals, shared, patient.astype(np.int64))
+        near = np.full((len(labels), 2, self.width, len(Y)), -1, np.int32)
+        counts, carried = np.empty((2, len(Y)), np.int32)
+        weakest = np.full(2 * len(labels), -1, np.int64)
+        _most_shared(
+            row, labels, neighbours, self.pools, self.judges, near, weakest, counts, carried
+        )
+        newcomer = -np.bitwise_count(shared.T & self.judges).sum(axis=0, dtype=np.float64)
+        for label, pair in zip(labels, near, strict=True):
+            keys = np.where(pair < 0, np.inf, -pair).transpose(2, 0, 1)
+            scores = joined_scores(keys, newcomer if joined else None, self.plan.ks, True)
+            scores[..., patient == patient[row]] = np.nan
+            yield label, scores
 
 
 def _draw_until_all_are_missed(cohort: Cohort, n_trees: int, seed: int) -> tuple[np.ndarray, ...]:
@@ -130,32 +143,33 @@ class Neighbours(NamedTuple):
     patient: np.ndarray
 
 
-@kernel
-def _shared_trees(
-    leaves: np.ndarray, start: np.ndarray, row: np.ndarray, n_rows: int, n_words: int
-) -> tuple[np.ndarray, np.ndarray]:
-    shared, totals = np.zeros((n_rows, n_words), np.uint64), np.zeros(n_rows, np.int64)
+@kernel(_nrt=False)
+def _mark_shared(
+    leaves: np.ndarray, start: np.ndarray, row: np.ndarray, shared: np.ndarray, totals: np.ndarray
+) -> None:
     for tree in range(len(leaves)):
         if leaves[tree] != SKIPPED:
             for entry in range(start[leaves[tree]], start[leaves[tree] + 1]):
                 shared[row[entry], tree >> 6] |= ONE << np.uint64(tree & 63)
                 totals[row[entry]] += 1
-    return shared, totals
 
 
-@kernel
+@kernel(_nrt=False)
 def _most_shared(
     row: int,
     labels: np.ndarray,
     neighbours: Neighbours,
     pools: Pools,
     judges: np.ndarray,
-    left_out: np.ndarray,
     near: np.ndarray,
+    weakest: np.ndarray,
+    counts: np.ndarray,
+    carried: np.ndarray,
 ) -> None:
-    """Fill the pools of one row's copies. The whole forest's total bounds every count."""
-    counts, carried = np.empty(len(left_out), np.int32), np.empty(len(left_out), np.int32)
-    weakest = np.full(2 * len(labels), -1, np.int64)
+    """Fill ``near`` with the most shared trees in the pools of one row's copies, in every fold.
+
+    The whole forest's total bounds every count, so most rows are passed over.
+    """
     for other in neighbours.order:
         counted = False
         for i in range(len(weakest)):
@@ -165,16 +179,16 @@ def _most_shared(
                 continue
             for _ in range(pools.times[pool, other]):
                 if not counted:
-                    _count_judges(other, neighbours, judges, left_out, counts)
+                    _count_judges(other, neighbours, judges, counts)
                     counted = True
                 weakest[i] = _offer(counts, near[i // 2, i % 2], carried)
 
 
 @step
 def _count_judges(
-    other: int, neighbours: Neighbours, judges: np.ndarray, left_out: np.ndarray, counts: np.ndarray
+    other: int, neighbours: Neighbours, judges: np.ndarray, counts: np.ndarray
 ) -> None:
-    """The shared trees that judge each left-out patient; -1 if ``other`` is that patient's."""
+    """The shared trees that judge each fold; -1 where the fold leaves ``other`` out."""
     for i in range(len(counts)):
         counts[i] = 0
     for word in range(len(judges)):
@@ -184,7 +198,7 @@ def _count_judges(
                 counts[i] += count_bits(shared & judges[word, i])
     patient = neighbours.patient[other]
     for i in range(len(counts)):
-        counts[i] = -1 if left_out[i] == patient else counts[i]
+        counts[i] = -1 if neighbours.patient[i] == patient else counts[i]
 
 
 @step

@@ -7,7 +7,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from foldcube.methods.conformal.cohort import Cohort, Plan
-from foldcube.methods.conformal.tally import Tally, patient_scores, tally_each, tally_sorted
+from foldcube.methods.conformal.tally import (
+    Tallied,
+    Tally,
+    patient_scores,
+    tally_in_turn,
+    tally_sorted,
+)
 
 
 class Scorer(Protocol):
@@ -53,36 +59,28 @@ def calibration_count(n_patients: int, share: float) -> int:
     return min(max(math.ceil(round(share * n_patients, 9)), 1), n_patients - 1)
 
 
-class SplitLeftOut(NamedTuple):
+def split_left_out(fit_scorer: FitScorer, cohort: Cohort, plan: Plan, share: float) -> Tallied:
     """Leave-one-out in split mode, equal in distribution to refitting.
 
     Blocks of N + 1 shuffled patients cover the cohort. One fit outside a block serves all its
     patients, each calibrated by the other N.
     """
-
-    every_row: Tally
-
-    @classmethod
-    def fit(cls, fit_scorer: FitScorer, cohort: Cohort, plan: Plan, share: float) -> "SplitLeftOut":
-        n_patients, place = cohort.n_patients, shuffled_places(cohort.patient, plan.seed)
-        size = calibration_count(n_patients - 1, share) + 1
-        tallies, rows = [], []
-        for start in range(0, n_patients, size):
-            # The last block wraps around, and serves only the patients that are still to do.
-            inside = (place - start) % n_patients < size
-            served = place[inside] >= start
-            scorer = fit_scorer(cohort.take(~inside), plan)
-            tallies.append(_among_the_others(scorer, cohort.take(inside), plan).take(served))
-            rows.append(np.flatnonzero(inside)[served])
-        return cls(Tally.joined(tallies).take(np.argsort(np.concatenate(rows))))
-
-    def tally(self, rows: np.ndarray) -> Tally:
-        return self.every_row.take(rows)
+    n_patients, place = cohort.n_patients, shuffled_places(cohort.patient, plan.seed)
+    size = calibration_count(n_patients - 1, share) + 1
+    tallies, rows = [], []
+    for start in range(0, n_patients, size):
+        # The last block wraps around, and serves only the patients that are still to do.
+        inside = (place - start) % n_patients < size
+        served = place[inside] >= start
+        scorer = fit_scorer(cohort.take(~inside), plan)
+        tallies.append(_among_the_others(scorer, cohort.take(inside), plan).take(served))
+        rows.append(np.flatnonzero(inside)[served])
+    return Tallied(Tally.joined(tallies).take(np.argsort(np.concatenate(rows))))
 
 
 def _among_the_others(scorer: Scorer, block: Cohort, plan: Plan) -> Tally:
     strangeness = scorer.strangeness(block.X)
     scores = patient_scores(strangeness, block.Y, block.patient, plan.by_label)
     everyone = tally_sorted(np.sort(scores, axis=1), strangeness)
-    own = tally_each(scores[:, block.patient, :, None], strangeness)
+    own = tally_in_turn([scores[:, block.patient]], strangeness)
     return Tally(*np.subtract(everyone[:3], own[:3]), strangeness)

@@ -36,6 +36,15 @@ class Tally(NamedTuple):
         return (self.greater[k] + uniform[:, None] * ties) / (self.total[k] + 1)
 
 
+class Tallied(NamedTuple):
+    """Leave-one-out whose folds share so much that all are ranked in one pass."""
+
+    every_row: Tally
+
+    def tally(self, rows: np.ndarray) -> Tally:
+        return self.every_row.take(rows)
+
+
 def patient_scores(
     strangeness: np.ndarray, Y: np.ndarray, patient: np.ndarray, by_label: bool
 ) -> np.ndarray:
@@ -68,6 +77,17 @@ def tally_sorted(calibration: np.ndarray, strangeness: np.ndarray) -> Tally:
         total[at] = len(scores)
         greater[at] = len(scores) - scores.searchsorted(high[at], side="right")
         at_least[at] = len(scores) - scores.searchsorted(low[at], side="left")
+    return Tally(greater, at_least, total, strangeness)
+
+
+def tally_in_turn(calibrations: Iterable[np.ndarray], strangeness: np.ndarray) -> Tally:
+    """Each array holds one more calibration score for every new score; NaN is none."""
+    low, high = _tie_range(strangeness)
+    greater, at_least, total = np.zeros((3, *strangeness.shape), np.int32)
+    for scores in calibrations:
+        greater += scores > high
+        at_least += scores >= low
+        total += scores == scores
     return Tally(greater, at_least, total, strangeness)
 
 

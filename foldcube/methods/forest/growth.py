@@ -15,6 +15,7 @@ from foldcube.methods.forest.nodes import Node, Workspace, find_members, row_of
 from foldcube.methods.forest.trees import Trees
 
 UNLIMITED_DEPTH = 2**62
+MOST_LEAVES = 2**31 - 3
 
 
 class Pending(NamedTuple):
@@ -24,7 +25,7 @@ class Pending(NamedTuple):
     end: np.ndarray
     depth: np.ndarray
     mass: np.ndarray
-    link: np.ndarray  # Where in `Trees.child` the node belongs; -1 for a root.
+    index: np.ndarray  # The node's place in `Trees`.
     totals: np.ndarray
 
 
@@ -52,22 +53,18 @@ def _count_draws(seeds: np.ndarray, n_draws: int, counts: np.ndarray, state: np.
 def grow(X: Any, targets: Targets, draws: np.ndarray, seeds: np.ndarray, rules: Rules) -> Trees:
     """One tree for each seed, on the rows weighted by its line of ``draws``."""
     (n_rows, n_features), n_trees = X.shape, len(seeds)
-    # Room for the largest possible trees. Pages that are never written take no memory.
-    most_leaves = n_trees * min(n_rows, 2 ** min(rules.max_depth, 40))
+    most_leaves = min(n_trees + np.count_nonzero(draws), n_trees * 2 ** min(rules.max_depth, 40))
+    if most_leaves > MOST_LEAVES:
+        raise ValueError(
+            f"{n_trees:,} trees on {n_rows:,} rows may have {most_leaves:,} leaves, and the limit "
+            f"is {MOST_LEAVES:,}. Lower n_estimators."
+        )
     most_shares = min(n_trees * len(targets.label), most_leaves * targets.n_labels)
-    trees = Trees(
-        root=np.empty(n_trees, np.int32),
-        feature=np.empty(most_leaves, np.uint32),
-        threshold=np.empty(most_leaves),
-        child=np.empty(2 * most_leaves, np.int32),
-        first_leaf=np.zeros(n_trees + 1, np.int32),
-        share_start=np.zeros(most_leaves + 1, np.uint64),
-        share_label=np.empty(most_shares, np.uint32),
-        share=np.empty(most_shares),
-    )
+    trees = Trees.allocate(n_trees, most_leaves, most_shares)
     height = n_rows.bit_length() + 2  # The smaller child is cut first.
-    start, end, depth, mass, link = np.empty((5, height), np.int64)
-    pending = Pending(start, end, depth, mass, link, np.empty((height, targets.n_labels), np.int32))
+    start, end, depth, mass, index = np.empty((5, height), np.int64)
+    totals = np.empty((height, targets.n_labels), np.int32)
+    pending = Pending(start, end, depth, mass, index, totals)
     work = Workspace.allocate(n_rows, n_features, targets.n_labels)
     _grow_trees(sort_columns(X), targets, draws, seeds, rules, work, pending, trees)
     return trees.trimmed()
@@ -84,28 +81,28 @@ def _grow_trees(
     pending: Pending,
     trees: Trees,
 ) -> None:
-    n_cuts = n_leaves = 0
+    n_nodes = n_leaves = 0
     for tree in range(len(seeds)):
         work.random[0] = scramble(seeds[tree])
         _plant(draws[tree], targets, work, pending)
-        top = 0
+        trees.root[tree] = pending.index[0] = n_nodes
+        top, n_nodes = 0, n_nodes + 1
         while top >= 0:
-            node, link = _node_at(top, pending), pending.link[top]
+            node, index = _node_at(top, pending), pending.index[top]
             feature, threshold = -1, 0.0
             if pending.depth[top] < rules.max_depth and _can_cut(columns, node, rules, work):
                 feature, threshold = best_cut(columns, targets, node, rules, work)
             if feature < 0:
-                _store_leaf(node, n_leaves, trees)
-                reference, n_leaves, top = ~n_leaves, n_leaves + 1, top - 1
+                trees.feature[index], trees.threshold[index] = 0, np.inf
+                trees.low[index], trees.leaf[index] = index, n_leaves
+                _store_shares(node, n_leaves, trees)
+                n_leaves, top = n_leaves + 1, top - 1
             else:
-                trees.feature[n_cuts], trees.threshold[n_cuts] = feature, threshold
+                trees.feature[index], trees.threshold[index] = feature, threshold
+                trees.low[index], trees.leaf[index] = n_nodes, -1
                 middle = _partition(columns, feature, threshold, node, work)
-                _push_children(top, middle, n_cuts, targets, work, pending)
-                reference, n_cuts, top = n_cuts, n_cuts + 1, top + 1
-            if link < 0:
-                trees.root[tree] = reference
-            else:
-                trees.child[link] = reference
+                _push_children(top, middle, n_nodes, targets, work, pending)
+                n_nodes, top = n_nodes + 2, top + 1
         trees.first_leaf[tree + 1] = n_leaves
 
 
@@ -124,7 +121,7 @@ def _plant(draws: np.ndarray, targets: Targets, work: Workspace, pending: Pendin
         work.order[size] = row
         work.place[row] = size if drawn else len(draws)
         size += drawn
-    pending.start[0], pending.end[0], pending.depth[0], pending.link[0] = 0, size, 0, -1
+    pending.start[0], pending.end[0], pending.depth[0] = 0, size, 0
     _add_up(np.int64(0), targets, work, pending)
 
 
@@ -169,7 +166,7 @@ def _can_cut(columns: Columns, node: Node, rules: Rules, work: Workspace) -> boo
 
 
 @step
-def _store_leaf(node: Node, leaf: int, trees: Trees) -> None:
+def _store_shares(node: Node, leaf: int, trees: Trees) -> None:
     index = np.int64(trees.share_start[leaf])
     for label in range(len(node.totals)):
         if node.totals[label]:
@@ -197,14 +194,14 @@ def _partition(
 
 @step
 def _push_children(
-    top: int, middle: int, cut: int, targets: Targets, work: Workspace, pending: Pending
+    top: int, middle: int, index: int, targets: Targets, work: Workspace, pending: Pending
 ) -> None:
     """Replace the top node by its children. Only the smaller one's rows are added up."""
     start, end, above = pending.start[top], pending.end[top], top + 1
     high_is_smaller = end - middle <= middle - start
     low, high = (top, above) if high_is_smaller else (above, top)
-    pending.start[low], pending.end[low], pending.link[low] = start, middle, 2 * cut
-    pending.start[high], pending.end[high], pending.link[high] = middle, end, 2 * cut + 1
+    pending.start[low], pending.end[low], pending.index[low] = start, middle, index
+    pending.start[high], pending.end[high], pending.index[high] = middle, end, index + 1
     pending.depth[top] = pending.depth[above] = pending.depth[top] + 1
     _add_up(above, targets, work, pending)
     pending.mass[top] -= pending.mass[above]

@@ -4,39 +4,58 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 from scipy import sparse
 
 from foldcube.methods.compiled import kernel
 
 # Rows go down a tree in blocks of about this many values, which stay in the processor's cache.
-BLOCK_VALUES = 2**17
+BLOCK_VALUES = 2**15
+MOST_BLOCK_VALUES = 2**22
+ABREAST = 8
+NOWHERE = (np.uint64(0),) * ABREAST
 
 
 class Trees(NamedTuple):
-    """All trees in flat arrays. A reference r is cut r, or if negative leaf ~r."""
+    """The nodes of all trees in flat arrays. Node i leads to ``low[i] + (value > threshold[i])``.
+
+    A leaf leads to itself: its threshold is infinite.
+    """
 
     root: np.ndarray
     feature: np.ndarray
     threshold: np.ndarray
-    child: np.ndarray  # Cut c leads to child[2c + (value > threshold)].
+    low: np.ndarray
+    leaf: np.ndarray  # The node's number among the leaves, or -1.
     first_leaf: np.ndarray  # Tree t has the leaves first_leaf[t]:first_leaf[t + 1].
     share_start: np.ndarray  # Each leaf's non-zero label shares, as a sparse matrix.
     share_label: np.ndarray
     share: np.ndarray
 
+    @classmethod
+    def allocate(cls, n_trees: int, n_leaves: int, n_shares: int) -> "Trees":
+        """Room for the largest possible trees. Pages that are never written take no memory."""
+        return cls(
+            root=np.empty(n_trees, np.uint32),
+            feature=np.empty(2 * n_leaves, np.uint32),
+            threshold=np.empty(2 * n_leaves),
+            low=np.empty(2 * n_leaves, np.uint32),
+            leaf=np.empty(2 * n_leaves, np.int32),
+            first_leaf=np.zeros(n_trees + 1, np.int32),
+            share_start=np.zeros(n_leaves + 1, np.uint64),
+            share_label=np.empty(n_shares, np.uint32),
+            share=np.empty(n_shares),
+        )
+
     def trimmed(self) -> "Trees":
         """Give back the room that growing did not use."""
         n_leaves = int(self.first_leaf[-1])
-        n_cuts, n_shares = n_leaves - len(self.root), int(self.share_start[n_leaves])
-        for array, size in [
-            (self.feature, n_cuts),
-            (self.threshold, n_cuts),
-            (self.child, 2 * n_cuts),
-            (self.share_start, n_leaves + 1),
-            (self.share_label, n_shares),
-            (self.share, n_shares),
-        ]:
-            array.resize(size, refcheck=False)
+        n_nodes, n_shares = 2 * n_leaves - len(self.root), int(self.share_start[n_leaves])
+        for array in (self.feature, self.threshold, self.low, self.leaf):
+            array.resize(n_nodes, refcheck=False)
+        self.share_start.resize(n_leaves + 1, refcheck=False)
+        for array in (self.share_label, self.share):
+            array.resize(n_shares, refcheck=False)
         return self
 
     def leaves(self, X: Any) -> np.ndarray:
@@ -46,17 +65,22 @@ class Trees(NamedTuple):
     def mean_shares(self, X: Any, n_labels: int) -> np.ndarray:
         """The mean over the trees of the label shares in each row's leaf."""
         shares = [require_writable(array) for array in self[-3:]]
-        blocks = [_sum_shares(leaves, *shares, n_labels) for leaves in self._leaves_by_block(X)]
-        return np.concatenate(blocks) / len(self.root)
+        sums, start = np.zeros((X.shape[0], n_labels)), 0
+        for leaves in self._leaves_by_block(X):
+            _add_shares(leaves, *shares, sums[start:])
+            start += leaves.shape[1]
+        return sums / len(self.root)
 
     def _leaves_by_block(self, X: Any) -> Iterator[np.ndarray]:
-        cuts = [require_writable(array) for array in self[:4]]
-        size = int(np.clip(BLOCK_VALUES // X.shape[1], 64, 4096))
+        nodes, n_features = [require_writable(array) for array in self[:5]], X.shape[1]
+        # A large tree needs more rows to repay fetching it.
+        size = max(BLOCK_VALUES // n_features, len(self.low) // len(self.root) // 4, 96)
+        size = ABREAST * max(min(size, MOST_BLOCK_VALUES // n_features, 4096) // ABREAST, 1)
         for start in range(0, X.shape[0], size):
             block = X if size >= X.shape[0] else X[start : start + size]
             block = require_writable(block.toarray() if sparse.issparse(block) else block)
             leaves = np.empty((len(self.root), len(block)), np.int32)
-            _descend(block, *cuts, leaves, np.empty(len(block), np.uint32))
+            _descend(block, *nodes, leaves)
             yield leaves
 
 
@@ -65,44 +89,43 @@ def require_writable(array: np.ndarray) -> np.ndarray:
     return array if array.flags.carray else np.array(array, order="C")
 
 
-@kernel
+@kernel(_nrt=False)
 def _descend(
     X: np.ndarray,
     root: np.ndarray,
     feature: np.ndarray,
     threshold: np.ndarray,
-    child: np.ndarray,
+    low: np.ndarray,
+    leaf: np.ndarray,
     leaves: np.ndarray,
-    moving: np.ndarray,
 ) -> None:
-    """Move all rows one level at a time, so that no step waits for another or for a branch."""
+    """Move several rows abreast until none moves, so that no step waits for another or a branch.
+
+    Tuples stay in the processor's registers.
+    """
     for tree in range(len(root)):
-        at = leaves[tree]
-        for row in range(len(X)):
-            at[row], moving[row] = root[tree], row
-        n_moving = np.uint64(len(X) if root[tree] >= 0 else 0)
-        while n_moving:
-            kept = np.uint64(0)
-            for i in range(n_moving):
-                row = moving[i]
-                cut = np.uint64(at[row])
-                high = np.uint64(X[row, feature[cut]] > threshold[cut])
-                reference = child[cut + cut + high]
-                at[row], moving[kept] = reference, row
-                kept += np.uint64(reference >= 0)
-            n_moving = kept
-        for row in range(len(X)):
-            at[row] = ~at[row]
+        for first in range(0, len(X), ABREAST):
+            rows = at = NOWHERE
+            for i in range(ABREAST):
+                rows = tuple_setitem(rows, i, np.uint64(min(first + i, len(X) - 1)))
+                at = tuple_setitem(at, i, np.uint64(root[tree]))
+            before, progress = np.uint64(1), np.uint64(0)
+            while progress != before:
+                before, progress = progress, np.uint64(0)
+                for i in range(ABREAST):
+                    node = at[i]
+                    node = low[node] + np.uint64(X[rows[i], feature[node]] > threshold[node])
+                    at, progress = tuple_setitem(at, i, node), progress + node
+            for i in range(ABREAST):
+                leaves[tree, rows[i]] = leaf[at[i]]
 
 
-@kernel
-def _sum_shares(
-    leaves: np.ndarray, start: np.ndarray, label: np.ndarray, share: np.ndarray, n_labels: int
-) -> np.ndarray:
-    sums = np.zeros((leaves.shape[1], n_labels))
+@kernel(_nrt=False)
+def _add_shares(
+    leaves: np.ndarray, start: np.ndarray, label: np.ndarray, share: np.ndarray, sums: np.ndarray
+) -> None:
     for tree in range(leaves.shape[0]):
         for row in range(leaves.shape[1]):
             leaf = np.uint64(leaves[tree, row])
             for index in range(start[leaf], start[leaf + np.uint64(1)]):
                 sums[row, label[index]] += share[index]
-    return sums

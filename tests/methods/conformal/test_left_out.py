@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from foldcube.methods import ConformalClassifier, ConformalForest, ConformalKNN, ConformalNB, Forest
+from foldcube.methods.conformal.forest_left_out import SharedForest
 from foldcube.methods.conformal.held_out import calibration_count, shuffled_places
 from tests.methods.conformal import reference
 
@@ -65,8 +66,8 @@ def test_forest_equals_the_definition_on_the_trees_that_miss_the_patient(
     X, Y, groups = reference.cohort(seed, n=16, binary=binary, grouped=grouped)
     for mode in ("paper", "oob"):
         model = ConformalForest(mode, 1, 30, twins, conditional, random_state=seed)
-        path = model.leave_one_out_path(X, Y, groups, KS)
-        found, forest = path.predict_left_out(np.arange(16)).score, path.parts[0][0]
+        found, cohort = left_out(model, X, Y, groups, KS).score, model._cohort(X, Y, groups)
+        forest = SharedForest.grow(cohort, 30, model._plan([model]).seed)
         for row, position in [(0, 0), (1, 1), (3, 2), (13, 0)]:
             trees, k = np.flatnonzero(forest.missed[:, row])[:30], KS[position]["n_neighbors"]
             assert len(trees) == 30

@@ -49,24 +49,24 @@ def cut_purity(labels, mass, high):
     return purity(labels[high], mass[high]) + purity(labels[~high], mass[~high])
 
 
-def check_subtree(trees, reference, X, labels, mass, least):
+def check_subtree(trees, node, X, labels, mass, least):
     """Every cut is the best that trying all of them finds; a leaf is pure or cannot be cut."""
     cuts = [column > value for column in X.T for value in np.unique(column)[:-1]]
     cuts = [high for high in cuts if least <= high.sum() <= len(X) - least]
-    if reference < 0:
-        entries = slice(*trees.share_start[~reference : ~reference + 2].astype(int))
+    if (leaf := trees.leaf[node]) >= 0:
+        entries = slice(*trees.share_start[leaf : leaf + 2].astype(int))
         shares = np.zeros(labels.shape[1])
         shares[trees.share_label[entries]] = trees.share[entries]
         np.testing.assert_allclose(shares, labels.sum(axis=0) / mass.sum())
         assert not cuts or np.isin(shares, [0, 1]).all()
         return
-    column, threshold = X[:, trees.feature[reference]], trees.threshold[reference]
+    column, threshold = X[:, trees.feature[node]], trees.threshold[node]
     high = column > threshold
     assert least <= high.sum() <= len(X) - least
     assert threshold == pytest.approx((column[high].min() + column[~high].max()) / 2, abs=1e-7)
     best = max(cut_purity(labels, mass, cut) for cut in cuts)
     assert cut_purity(labels, mass, high) == pytest.approx(best, rel=1e-6)
-    for side, child in zip([~high, high], trees.child[2 * reference :], strict=False):
+    for child, side in enumerate([~high, high], trees.low[node]):
         check_subtree(trees, child, X[side], labels[side], mass[side], least)
 
 
