@@ -16,6 +16,7 @@ from foldcube.datasets.tables.words import (
     fold,
     merged_notes,
     some,
+    yes_no_among,
 )
 from foldcube.errors import InputError
 
@@ -41,7 +42,7 @@ def read_classes(tables: Sequence[Table], column: str, missing: frozenset[str]) 
     gaps = set(MISSING | missing)
     if not any(key.startswith("+") for key in keys):
         gaps.add("-")
-    if meant <= YES_NO.keys() and len({YES_NO[key] for key in meant}) == 2:
+    if meant <= yes_no_among(meant).keys() and len({YES_NO[key] for key in meant}) == 2:
         gaps |= NO_NUMBER
         texts = _one_spelling_each(texts, meant)
     elif len(meant) > 1 and all(read_number(key) is not None for key in meant):
@@ -91,7 +92,7 @@ def _marks(table: Table, name: str, missing: frozenset[str], problems: list[str]
     """1 or 0 for each row; -1 for an empty cell, and -2 for one that says it is unknown."""
     name = table.find(name, "`labels`")
     cells = table.cells(name)
-    keys = [fold(text) for text in cells.texts]
+    keys = cells.keys
     wrong = [key not in _MARKS and key not in NO_NUMBER and key not in missing for key in keys]
     if any(wrong):
         remedy = "A label column holds 1 and 0, or yes and no. For a column of classes use `label`."

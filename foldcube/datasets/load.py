@@ -31,19 +31,10 @@ def load_dataset(spec: DataSpec, root: Path, columns: Sequence[str] = ()) -> Dat
         if name not in catalogue.PUBLIC:
             return finish(catalogue.built_in_dataset(name, spec, columns), spec)
         spec = catalogue.public_spec(name, spec)
+    tables = _read_tables(spec, root, columns)
     if spec.terms:
-        tables = _read_tables(spec, root, columns)
         return finish(symptom_dataset(tables, spec, read_synonyms(spec, root), columns), spec)
-    return finish(load_table(spec, root, columns), spec)
-
-
-def load_table(spec: DataSpec, root: Path, columns: Sequence[str] = ()) -> Dataset:
-    """A table's cases after `where` and `first`, and before ``cohort.finish``.
-
-    This is the clinical half of a study of images, which may have no feature. There, name the
-    patterns' placeholders in ``columns``: their text arrives as written, and is no feature.
-    """
-    return table_dataset(_read_tables(spec, root, columns), spec, columns)
+    return finish(table_dataset(tables, spec, columns), spec)
 
 
 def load_new_cases(

@@ -20,7 +20,7 @@ def patient_keys(tables: Sequence[Table], column: str) -> np.ndarray:
             parts.append(np.full(len(table), None))
             continue
         cells = table.cells(table.find(column))
-        keys = (None if key in NO_NUMBER else key for key in map(fold, cells.texts))
+        keys = (None if key in NO_NUMBER else key for key in cells.keys)
         parts.append(cells.spread(keys, object))
     return np.concatenate(parts)
 

@@ -17,10 +17,11 @@ def find_roles(
     tables: Sequence[Table], spec: DataSpec, columns: Sequence[str]
 ) -> dict[str, list[str]]:
     """For each key that names columns, the table's own names. Reports all that are missing."""
-    side = [name for name in columns if len(tables) == 1 or name != SPLIT]
+    made = {SPLIT} if len(tables) > 1 else set()
     in_every_table = {
         "label": [spec.label], "terms": [spec.terms], "id": [spec.id], "group": [spec.group],
-        "where": list(spec.where), "[validation]": side,
+        "where": list(spec.where), "[validation]": [name for name in columns if name not in made],
+        "id_within": list({spec.id_within} - made),
     }  # fmt: skip
     patterns = {key: getattr(spec, key) for key in ("labels", "ignore", "categorical", "numeric")}
     roles: dict[str, list[str]] = {}
@@ -50,7 +51,7 @@ def rows_where(tables: Sequence[Table], spec: DataSpec) -> list[Table]:
     keep = [np.ones(len(table), dtype=bool) for table in tables]
     for name, values in spec.where.items():
         cells = [table.cells(table.find(name)) for table in tables]
-        present = {fold(text): text for column in cells for text in column.texts}
+        present = {k: t for column in cells for k, t in zip(column.keys, column.texts, strict=True)}
         if absent := [value for value in values if fold(value) not in present]:
             raise InputError(
                 f"{tables[0].path}: `where` asks for {absent[0]!r} in {name!r}, and no row has it. "
@@ -58,7 +59,7 @@ def rows_where(tables: Sequence[Table], spec: DataSpec) -> list[Table]:
             )
         wanted = set(map(fold, values))
         for mask, column in zip(keep, cells, strict=True):
-            mask &= column.spread((fold(text) in wanted for text in column.texts), bool)
+            mask &= column.spread((key in wanted for key in column.keys), bool)
     return take_rows(tables, np.concatenate(keep), "matches `where`")
 
 

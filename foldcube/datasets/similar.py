@@ -55,16 +55,15 @@ def identical_groups(X: Any) -> np.ndarray:
 
 def similar_groups(dataset: Dataset, threshold: float) -> np.ndarray:
     """Group numbers that join every pair at or above the threshold. All pairs are compared."""
-    groups = identical_groups(dataset.X)
-    n_cases = len(groups)
+    n_cases = dataset.X.shape[0]
     if threshold == 1:
-        return groups
+        return identical_groups(dataset.X)
     if n_cases > MOST_CASES:
         raise InputError(
             f"`group_similar` below 1 compares all pairs, of at most {MOST_CASES:,} cases; there "
             f"are {n_cases:,}. Set it to 1, or name a `group` column."
         )
-    points = as_points(dataset, np.float64)
+    groups, points = identical_groups(dataset.X), as_points(dataset, np.float64)
     step = max(_PAIRS_AT_ONCE // n_cases, 1)
     for start in range(0, n_cases, step):
         left, right = np.nonzero(

@@ -13,7 +13,9 @@ _TABLE_COLUMNS = {"labels", "ignore", "categorical", "numeric", "decimal"}
 _IMAGE_FILES = {"images", "masks", "on_bad_image", "mask_label", "segmentation_model"}
 _KEYS: dict[Form, set[str]] = {
     "catalogue": {"dataset", "ignore", "group_similar"},
-    "table": {*_TABLE_FILE, *_TABLE_COLUMNS, "label_file", "test_table", "group_similar"},
+    "table": {
+        *_TABLE_FILE, *_TABLE_COLUMNS, "label_file", "test_table", "group_similar", "id_within",
+    },
     "symptom lists": {
         *_TABLE_FILE, "terms", "separators", "synonyms", "ignore", "test_table", "group_similar",
     },
@@ -52,6 +54,7 @@ class DataSpec(BaseModel):
     labels: Texts = ()
     label_file: Text | None = None
     id: Text | None = None
+    id_within: Text | None = None
     ignore: Texts = ()
     categorical: Texts = ()
     numeric: Texts = ()

@@ -50,7 +50,7 @@ def symptom_dataset(
 
     case_of_row = _cases(tables, spec, X)
     first_row = np.unique(case_of_row, return_index=True)[1]
-    row_groups, group_notes = _row_groups(tables, spec, roles)
+    row_groups, group_notes = _row_groups(tables, spec, roles, X)
     X, y = _merged(X, case_of_row), _merged(y, case_of_row)
     used = np.unique(X.indices)
     notes = [
@@ -60,6 +60,7 @@ def symptom_dataset(
         f"Merged {counted(len(case_of_row), 'row')} into {counted(len(first_row), 'case')}, on "
         + (f"{roles['id'][0]!r}." if spec.id else "their symptoms."),
         *_separator_notes(spec, separators, [terms.names[j] for j in used]),
+        *_synonym_notes(spec, terms.replaced),
         *merged_notes(roles["label"][0], labels.merged),
         *group_notes,
     ]
@@ -111,10 +112,9 @@ def _texts(tables: Sequence[Table], column: str) -> np.ndarray:
 
 def _cases(tables: Sequence[Table], spec: DataSpec, X: Any) -> np.ndarray:
     """Each row's case, numbered by first appearance. No case lies in both tables."""
-    keys = identical_groups(X).astype(object)
-    if spec.id:
-        ids = patient_keys(tables, spec.id)
-        keys = np.where(pd.isna(ids), keys, ids)
+    keys = patient_keys(tables, spec.id or "")
+    if (nameless := pd.isna(keys)).any():
+        keys[nameless] = identical_groups(X[np.flatnonzero(nameless)])
     in_test = np.arange(len(keys)) >= len(tables[0])
     return pd.factorize(2 * pd.factorize(keys)[0] + in_test)[0]
 
@@ -128,14 +128,21 @@ def _merged(present: Any, case_of_row: np.ndarray) -> Any:
 
 
 def _row_groups(
-    tables: Sequence[Table], spec: DataSpec, roles: dict[str, list[str]]
+    tables: Sequence[Table], spec: DataSpec, roles: dict[str, list[str]], X: Any
 ) -> tuple[np.ndarray, list[str]]:
     taken = {name for key in ("label", "terms", "id", "[validation]") for name in roles[key]}
     kinds = identifier_columns(tables[0], taken)
     repeated = repeated_identifiers(tables[0], kinds)
     joined, notes = grouping_columns(tables[0], spec, kinds, repeated)
-    rows = np.arange(sum(map(len, tables)))
-    return join_groups(rows, *(patient_keys(tables, name) for name in joined)), notes
+    keys = [patient_keys(tables, name) for name in joined]
+    if spec.id and (nameless := pd.isna(patient_keys(tables, spec.id))).any():
+        same = identical_groups(X)
+        keys.append(np.where(np.isin(same, same[nameless]), same, np.nan))
+        notes.append(
+            f"{spec.id!r} is empty in {counted(int(nameless.sum()), 'row')}. Such rows merge on "
+            "their symptoms, and share a fold with the cases that have the same."
+        )
+    return join_groups(np.arange(X.shape[0]), *keys), notes
 
 
 def _case_groups(case_of_row: np.ndarray, row_groups: np.ndarray) -> np.ndarray:
@@ -148,6 +155,13 @@ def _names(tables: Sequence[Table], spec: DataSpec, first_row: np.ndarray) -> np
     ids = _texts(tables, spec.id)[first_row] if spec.id else [""] * len(first_row)
     prefix = "case " if spec.id else ""
     return made_unique(name or f"{prefix}{i}" for i, name in enumerate(ids, 1))
+
+
+def _synonym_notes(spec: DataSpec, replaced: Sequence[str]) -> list[str]:
+    if replaced:
+        return [f"Replaced {counted(len(replaced), 'synonym')}: {some(replaced)}."]
+    unused = "None of the `synonyms` occurs in the lists. A synonym comes before its standard name."
+    return [unused] if spec.synonyms else []
 
 
 def _separator_notes(spec: DataSpec, separators: Sequence[str], terms: list[str]) -> list[str]:

@@ -34,7 +34,7 @@ from foldcube.datasets.tables.table import Table
 from foldcube.datasets.tables.words import fold, some
 from foldcube.errors import InputError
 
-_NOT_FEATURES = ("label", "labels", "id", "group", "ignore", "[validation]")
+_NOT_FEATURES = ("label", "labels", "id", "id_within", "group", "ignore", "[validation]")
 
 
 def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str] = ()) -> Dataset:
@@ -46,13 +46,15 @@ def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str
     missing = frozenset(map(fold, spec.missing))
     every_row = rows_where(tables, spec)
     label_columns = roles["label"] or roles["labels"] or list(tables[0].labels)
-    labels = _read_labels(every_row, spec, label_columns, missing)
-    keep = _first_cases(labels.known, len(every_row[0]), spec.first)
-    tables = take_rows(every_row, keep, f"has a label in {some(label_columns)}")
-
     taken = {*label_columns, *(name for key in _NOT_FEATURES for name in roles[key])}
     hints = Hints(set(roles["categorical"]), set(roles["numeric"]), missing)
     candidates = [name for name in tables[0].columns if name not in taken]
+    try:
+        labels = _read_labels(every_row, label_columns, missing)
+    except InputError as error:
+        raise InputError(*error.args, *_faults(every_row, candidates, hints)) from error
+    keep = _first_cases(labels.known, len(every_row[0]), spec.first)
+    tables = take_rows(every_row, keep, f"has a label in {some(label_columns)}")
     features = _read_features(tables, candidates, hints)
     if not features.names and spec.form != "images":
         problem = f"{tables[0].path}: no column is left as a feature."
@@ -60,7 +62,8 @@ def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str
 
     repeated = repeated_identifiers(tables[0], features.left_out)
     joined, group_notes = grouping_columns(tables[0], spec, features.left_out, repeated)
-    groups = join_groups(np.arange(keep.sum()), *(patient_keys(tables, name) for name in joined))
+    patients = (_patients(tables, name, spec.id_within) for name in joined)
+    groups = join_groups(np.arange(keep.sum()), *patients)
     # The checks warn of an identifier that repeats across groups.
     loose = [name for name in repeated if name not in joined and tables[-1].get(name)]
     names = case_names(every_row, naming_column(spec, features.left_out))
@@ -80,8 +83,17 @@ def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str
     )
 
 
+def _patients(tables: Sequence[Table], column: str, within: str | None) -> np.ndarray:
+    """A column as keys. Each value of ``within`` has identifiers of its own."""
+    keys = patient_keys(tables, column)
+    if within:
+        scopes = side_columns(tables, [within])[within]
+        keys[:] = [key and f"{scope}\n{key}" for scope, key in zip(scopes, keys, strict=True)]
+    return keys
+
+
 def _read_labels(
-    tables: Sequence[Table], spec: DataSpec, columns: Sequence[str], missing: frozenset[str]
+    tables: Sequence[Table], columns: Sequence[str], missing: frozenset[str]
 ) -> Labels:
     if not columns:
         raise InputError(
@@ -104,11 +116,19 @@ def _read_features(tables: Sequence[Table], names: Sequence[str], hints: Hints) 
     features = read_features(tables[0], names, hints)
     for test in tables[1:]:
         X, notes = features_like(test, features.names, features.categories, hints.missing)
-        features = features._replace(X=stack_rows(features.X, X), notes=features.notes + notes)
+        features = features._replace(X=_stack_rows(features.X, X), notes=features.notes + notes)
     return features
 
 
-def stack_rows(top: Any, bottom: Any) -> Any:
+def _faults(tables: Sequence[Table], names: Sequence[str], hints: Hints) -> tuple[str, ...]:
+    try:
+        _read_features(tables, names, hints)
+    except InputError as error:
+        return error.args
+    return ()
+
+
+def _stack_rows(top: Any, bottom: Any) -> Any:
     if sparse.issparse(top) or sparse.issparse(bottom):
         return sparse.vstack([sparse.csr_array(top), sparse.csr_array(bottom)], format="csr")
     return np.vstack([top, bottom])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from foldcube.datasets.spec import DataSpec
@@ -15,17 +16,19 @@ from foldcube.datasets.tables.words import MISSING, find_levels, fold, tidy
 from foldcube.errors import InputError
 
 SEPARATORS = ("、", "$", ";", "|", ",")
+_STANDARD_HEADER = re.compile(r"(?:standard|preferred|canonical)(?:_?(?:name|term))?|标准.*|规范.*")
 
 Synonyms = Mapping[str, str]
 """The standard name of each folded synonym."""
 
 
 class Terms(NamedTuple):
-    """``present`` is a sparse 0/1 matrix of rows by ``names``."""
+    """``present`` is a sparse 0/1 matrix of rows by ``names``. ``replaced`` were synonyms."""
 
     present: Any
     names: tuple[str, ...]
     merged: dict[str, str]
+    replaced: tuple[str, ...]
 
 
 def find_separators(texts: Iterable[str]) -> list[str]:
@@ -47,10 +50,13 @@ def split_terms(
     gaps = MISSING | {"-", *map(fold, missing)}
     marks = sorted(map(_plain, separators), key=len, reverse=True)
     split = re.compile("|".join(map(re.escape, marks)) or "(?!)").split
-    lists = [split(_plain(text)) for text in texts]
+    list_of_row, distinct = pd.factorize(np.asarray(texts, dtype=object))
+    lists = [split(_plain(text)) for text in distinct]
     tokens = [token for tokens in lists for token in tokens]
+    replaced = set()
     if synonyms:
         standard = {token: synonyms.get(fold(token), token) for token in set(tokens)}
+        replaced = {tidy(token) for token, name in standard.items() if name != token}
         tokens = [standard[token] for token in tokens]
     levels = find_levels(tokens, gaps)
     rows = np.repeat(np.arange(len(lists)), [len(tokens) for tokens in lists])
@@ -58,7 +64,7 @@ def split_terms(
     entries = (np.ones(filled.sum()), (rows[filled], levels.codes[filled]))
     present = csr_array(entries, shape=(len(lists), len(levels.names)))
     present.data[:] = 1
-    return Terms(present, levels.names, levels.merged)
+    return Terms(present[list_of_row], levels.names, levels.merged, tuple(sorted(replaced)))
 
 
 def _plain(text: str) -> str:
@@ -94,9 +100,15 @@ def read_synonyms(spec: DataSpec, root: Path) -> Synonyms:
 
 
 def _pairs_in_file(path: Path, encoding: str) -> list[tuple[str, str]]:
-    """The first two columns. The header counts as a pair too, so a file needs none."""
+    """The first two columns, the synonym first unless the header says otherwise.
+
+    Any other first row is a pair too, so a file needs no header.
+    """
     table = open_table(path, DataSpec(table=path.name, encoding=encoding))
     if len(table.columns) < 2:
         raise InputError(f"{path}: give two columns, the synonym and then its standard name.")
     synonym, name = list(table.columns)[:2]
-    return [(synonym, name), *zip(table.text(synonym), table.text(name), strict=True)]
+    if _STANDARD_HEADER.fullmatch(fold(synonym)):
+        synonym, name = name, synonym
+    first = [] if _STANDARD_HEADER.fullmatch(fold(name)) else [(synonym, name)]
+    return [*first, *zip(table.text(synonym), table.text(name), strict=True)]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from foldcube.datasets.tables.table import check_size
+from foldcube.datasets.tables.table import MOST_COLUMNS, check_size
 from foldcube.datasets.tables.words import quoted, some
 from foldcube.errors import InputError
 
@@ -17,17 +18,16 @@ _ATTRIBUTE = re.compile(
     rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.+)\}}|\s(numeric|real|integer|string|date)\b.*)",
     re.IGNORECASE,
 )
+_NUMERIC = ("numeric", "real", "integer")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 class Attribute(NamedTuple):
-    name: str
-    kind: str
-    levels: tuple[str, ...] = ()
+    """``is_number`` holds for the nominal {0,1} too."""
 
-    @property
-    def is_number(self) -> bool:
-        return self.kind in ("numeric", "real", "integer") or set(self.levels) == {"0", "1"}
+    name: str
+    is_number: bool
+    levels: tuple[str, ...]
 
 
 def unquote(text: str) -> str:
@@ -42,22 +42,29 @@ def split_values(text: str) -> list[str]:
     return [unquote(value) for value in values]
 
 
+@lru_cache(maxsize=64)
+def _levels(declaration: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(split_values(declaration)))
+
+
 def read_header(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[str, list[Attribute]]:
     """The relation and the attributes. Consumes ``lines`` up to @data."""
     relation = ""
     attributes: dict[str, Attribute] = {}
     for number, line in lines:
-        if line.lower().startswith("@relation"):
-            relation = line
-        elif line.lower() == "@data" and attributes:
-            return relation, list(attributes.values())
-        elif match := _ATTRIBUTE.fullmatch(line):
+        if match := _ATTRIBUTE.fullmatch(line):
             name = unquote(match[1])
             if name in attributes:
                 raise InputError(f"{path}, row {number}: a second attribute {name!r}. Rename it.")
-            levels = tuple(dict.fromkeys(split_values(match[2] or "")))
-            attributes[name] = Attribute(name, (match[3] or "nominal").lower(), levels)
-            check_size(path, 0, len(attributes))
+            levels = _levels(match[2]) if match[2] else ()
+            is_number = match[3].lower() in _NUMERIC if match[3] else set(levels) == {"0", "1"}
+            attributes[name] = Attribute(name, is_number, levels)
+            if len(attributes) > MOST_COLUMNS:
+                check_size(path, 0, len(attributes))
+        elif line.lower().startswith("@relation"):
+            relation = line
+        elif line.lower() == "@data" and attributes:
+            return relation, list(attributes.values())
         else:
             raise InputError(
                 f"{path}, row {number}: {quoted(line)} is not a declaration. Write @attribute, "

@@ -70,6 +70,8 @@ def read_delimited(path: Path, spec: DataSpec, named: Collection[str]) -> Table:
     head = _split_head(path, lines, named)
     start = find_header(path, head.rows, named)
     header, body = head.rows[start], head.rows[start + 1 :]
+    if head.delimiter == "\t" and _has_row_names(header, body):
+        header.insert(0, "")
     width = _width(header, body)
     _refuse_oversize(path, width, lines[head.last_lines[start] :], head.last_lines[start])
     header = header + [""] * (width - len(header))
@@ -127,6 +129,13 @@ def _split_head(path: Path, lines: list[str], named: Collection[str]) -> Head:
             best, best_score = head, score
     assert best is not None
     return best
+
+
+def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
+    """R's write.table names every row, and leaves that column out of the header."""
+    rows = [row for row in body if any(row)]
+    one_longer = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return one_longer and len({row[0] for row in rows}) == len(rows) > 1
 
 
 def _width(header: list[str], body: list[list[str]]) -> int:

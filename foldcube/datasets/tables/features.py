@@ -20,12 +20,12 @@ from foldcube.datasets.tables.table import Cells, Table
 from foldcube.datasets.tables.words import (
     MISSING,
     NO_NUMBER,
-    YES_NO,
     find_levels,
     fold,
     match_levels,
     merged_notes,
     some,
+    yes_no_among,
 )
 from foldcube.errors import InputError
 
@@ -173,10 +173,17 @@ def _words(
 
 
 def _meant_as_numbers(cells: Cells, values: np.ndarray, words: np.ndarray) -> bool:
-    """Most cells are numbers; or the words are few kinds, such as "<0.1"; or they carry units."""
+    """Whether a column with words in it was meant to hold numbers.
+
+    It was if most cells are numbers; or the words are of few kinds, such as "<0.1"; or they have
+    the other decimal mark; or they carry units.
+    """
     is_number = ~np.isnan(values)
     n_numbers, n_words = len(np.unique(values[is_number])), len(np.unique(cells.codes[words]))
     if is_number.sum() >= words.sum() or n_numbers >= 2 * n_words + 1:
+        return True
+    written = (cells.texts[code] for code in np.unique(cells.codes[words]))
+    if all(read_number(text.replace(",", ".")) is not None for text in written):
         return True
     amounts = [text.rstrip("%abcdefghijklmnopqrstuvwxyzµ/L ") for text in cells.texts[:200]]
     n_amounts = sum(read_number(amount.replace(",", ".")) is not None for amount in amounts)
@@ -184,7 +191,7 @@ def _meant_as_numbers(cells: Cells, values: np.ndarray, words: np.ndarray) -> bo
 
 
 def _kind_of_cells(name: str, cells: Cells, missing: frozenset[str]) -> Kind | None:
-    keys = [fold(text) for text in cells.texts]
+    keys = cells.keys
     filled = [key not in NO_NUMBER and key not in missing for key in keys]
     distinct = {key: text for key, text, ok in zip(keys, cells.texts, filled, strict=True) if ok}
     return kind_of_words(name, list(distinct.values()), int(cells.spread(filled, bool).sum()))
@@ -192,9 +199,9 @@ def _kind_of_cells(name: str, cells: Cells, missing: frozenset[str]) -> Kind | N
 
 def _yes_no(cells: Cells, missing: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
     """1, 0 or NaN for each cell; and which cells are none of yes, no and a gap."""
-    keys = [fold(text) for text in cells.texts]
-    answers = cells.spread((np.nan if k in missing else YES_NO.get(k, np.nan) for k in keys), float)
-    others = (key not in YES_NO and key not in NO_NUMBER and key not in missing for key in keys)
+    keys, words = cells.keys, yes_no_among(cells.keys)
+    answers = cells.spread((np.nan if k in missing else words.get(k, np.nan) for k in keys), float)
+    others = (key not in words and key not in NO_NUMBER and key not in missing for key in keys)
     return answers, cells.spread(others, bool)
 
 
@@ -223,7 +230,7 @@ def _known_categories(
 ) -> Feature:
     cells = table.cells(name)
     codes = match_levels(cells.texts, levels)
-    codes[[fold(text) in missing for text in cells.texts]] = np.nan
+    codes[[key in missing for key in cells.keys]] = np.nan
     gaps = _category_gaps(levels, missing)
     unseen = [t for t, c in zip(cells.texts, codes, strict=True) if c != c and fold(t) not in gaps]
     note = f"{table.path.name}: in {name!r}, read as missing because new: {some(unseen)}."

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     UNNAMED = "remarks with no column name"
 
 
+_WORD, _CAMEL_HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NUMBERED = r" ?(?:id|ids|uid|no|nr|num|number|code|key|barcode|identifier)"
 _PERSON = r"(?:patient|patienten|subject|subj|participant|person|donor|animal|case)"
 _PATIENT_NAME = re.compile(
@@ -34,7 +35,10 @@ _IDENTIFIER_NAME = re.compile(
     rf"|unnamed 0|column 1|row|no|nr|(?:row|sample|visit|study|serial|accession|exam){_NUMBERED}"
     r"|.*(?:编号|序号)"
 )
-_DATE_NAME = re.compile(r"\b(?:date|datum|dob|timestamp|datetime|birthdate|birthday)\b|日期")
+_DATE_NAME = re.compile(r"date\b|datum\b|\b(?:dob|timestamp|datetime|birthday)\b|日期")
+_SITE_NAME = re.compile(
+    r"(?:study )?(?:site|cent(?:er|re)|hospital|institution|医院|中心)(?: id| name| no| code)?"
+)
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}年\d\d?月(?:\d\d?日)?"
@@ -48,11 +52,15 @@ _SPREADSHEET_DAYS_2000_TO_2035 = (36_526, 49_310)
 
 def name_words(name: str) -> str:
     """ "PatientID" and "patient_id" both give "patient id"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    return " ".join(_WORD.findall(_CAMEL_HUMP.sub(" ", name))).lower()
 
 
 def is_diagnostic(name: str) -> bool:
     return "diagnostics_" in name.lower() or name.startswith("general_info_")
+
+
+def is_site(name: str) -> bool:
+    return _SITE_NAME.fullmatch(name_words(name)) is not None
 
 
 def kind_by_name(name: str, n_distinct: float = np.inf, has_digits: bool = True) -> Kind | None:
@@ -73,18 +81,17 @@ def kind_by_name(name: str, n_distinct: float = np.inf, has_digits: bool = True)
 def kind_of_numbers(name: str, values: np.ndarray) -> Kind | None:
     """None for a measurement."""
     if any(value % 1 > 0 for value in values[:4].tolist()):
-        is_timestamp = "date" in name.lower() and np.nanmin(values) > 1e4
-        return Kind.DATE if is_timestamp and _DATE_NAME.search(name_words(name)) else None
+        return _kind_of_fractions(name, values)
     values = values[~np.isnan(values)]
     if len(values) == 0:
         return Kind.EMPTY
     low, high, count = values.min(), values.max(), len(values)
-    if high - low < 2:
+    if np.isinf([low, high]).any() or high / 2 - low / 2 < 1:
         return None
+    if (values != np.rint(values)).any():
+        return _kind_of_fractions(name, values)
     if high > 1e4 and _DATE_NAME.search(name_words(name)):
         return Kind.DATE
-    if (values != np.rint(values)).any():
-        return None
     if kind_by_name(name) and (kind := kind_by_name(name, len(np.unique(values)))):
         return kind
     first_day, last_day = _SPREADSHEET_DAYS_2000_TO_2035
@@ -93,11 +100,19 @@ def kind_of_numbers(name: str, values: np.ndarray) -> Kind | None:
     month, day = values[:1000] // 100 % 100, values[:1000] % 100
     if 19e6 < low < high < 21e6 and ((month >= 1) & (month <= 12) & (day <= 31)).all():
         return Kind.DATE
-    is_counter = count - 1 <= high - low <= 1.25 * count
+    is_counter = low + count - 1 <= high <= low + 1.25 * count
     is_long_code = low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}")
     if count >= 20 and (is_counter or is_long_code) and len(np.unique(values)) == count:
         return Kind.IDENTIFIER
     return None
+
+
+def _kind_of_fractions(name: str, values: np.ndarray) -> Kind | None:
+    """A day with its time, or a patient such as 12.003. A bare "Id" is a texture feature."""
+    words = name_words(name)
+    if _DATE_NAME.search(words) and np.nanmin(values) > 1e4:
+        return Kind.DATE
+    return Kind.PATIENT if words != "id" and _PATIENT_NAME.fullmatch(words) else None
 
 
 def kind_of_words(name: str, distinct: list[str], n_filled: int) -> Kind | None:

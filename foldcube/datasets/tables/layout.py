@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from foldcube.datasets.tables.numbers import read_number
 from foldcube.datasets.tables.table import Table, as_text
-from foldcube.datasets.tables.words import counted, fold, tidy
+from foldcube.datasets.tables.words import counted, fold, some, tidy
 from foldcube.errors import InputError
 
 HEAD_ROWS = 60
@@ -74,6 +74,9 @@ def build_table(
         by_name[name or unnamed(position)] = column
     repeated = frozenset(fold(name) for name, count in seen.items() if name and count > 1)
     table = Table(path, by_name, rows, repeated=repeated, **details)
+    if twice := [name for name, count in seen.items() if name and count > 1]:
+        note = f"{path.name}: several columns are called {some(twice)}; each counts by itself."
+        table = replace(table, notes=(*table.notes, note))
     keep = ~_empty_rows(table)
     summaries = _summary_rows(table, np.flatnonzero(keep))
     keep[summaries] = False

@@ -14,6 +14,9 @@ from foldcube.datasets.tables.words import NO_NUMBER, fold
 
 GAP_SPELLINGS = sorted({f(gap) for gap in NO_NUMBER for f in (str, str.upper, str.title)} | {"NaN"})
 
+_GAPS = pa.array(GAP_SPELLINGS)
+_CLEAR_LEAD = 100
+
 _THOUSANDS = {".": ",", ",": "."}
 _NUMBER = {
     mark: re.compile(
@@ -40,11 +43,11 @@ def read_number(text: str, decimal: str = ".") -> float | None:
 
 def find_decimal(texts: Iterable[str]) -> str | None:
     """The mark under which more texts are numbers. 1,234 and 1.234 are numbers under either."""
-    lead = sum(
-        (read_number(text, ".") is not None) - (read_number(text, ",") is not None)
-        for text in texts
-        if "." in text or "," in text
-    )
+    lead = 0
+    for text in (text for text in texts if "." in text or "," in text):
+        lead += (read_number(text, ".") is not None) - (read_number(text, ",") is not None)
+        if abs(lead) == _CLEAR_LEAD:
+            break
     return None if lead == 0 else "." if lead > 0 else ","
 
 
@@ -73,7 +76,7 @@ def _plain_numbers(column: Any, table: Table) -> np.ndarray | None:
     if first[:1].isalpha() and fold(first) not in NO_NUMBER:
         return None
     column = pc.ascii_trim_whitespace(column)
-    column = pc.if_else(pc.is_in(column, pa.array(GAP_SPELLINGS)), None, column)
+    column = pc.if_else(pc.is_in(column, _GAPS), None, column)
     if table.decimal == "," or (table.decimal is None and "." in table.doubtful_marks):
         if pc.any(pc.match_substring(column, ".")).as_py():
             return None
@@ -88,7 +91,7 @@ def _written_numbers(
     table: Table, name: str, missing: Collection[str]
 ) -> tuple[np.ndarray, np.ndarray | None]:
     cells = table.cells(name)
-    gaps = [(key := fold(text)) in NO_NUMBER or key in missing for text in cells.texts]
+    gaps = [key in NO_NUMBER or key in missing for key in cells.keys]
     texts = _without_unit(["" if gap else t for t, gap in zip(cells.texts, gaps, strict=True)])
     decimal = table.decimal or find_decimal(texts)
     numbers = [read_number(text, decimal or ".") for text in texts]

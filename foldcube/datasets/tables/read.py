@@ -13,6 +13,14 @@ from foldcube.datasets.tables.table import Table
 from foldcube.datasets.tables.words import fold
 from foldcube.errors import InputError, did_you_mean
 
+# Hospital systems often give a web page or XML the name of a workbook.
+_OTHER_FORMATS = {
+    **dict.fromkeys((b"<htm", b"<!do", b"<tab", b"<met", b"<?xm"), "a web page or XML"),
+    b"$fl2": "an SPSS file",
+    b"<sta": "a Stata file",
+    b"%pdf": "a PDF",
+}
+
 
 def read_table(
     path: Path, spec: DataSpec, columns: Iterable[str] = (), label_file: Path | None = None
@@ -40,6 +48,8 @@ def open_table(
     try:
         with path.open("rb") as file:
             magic = file.read(4)
+        if other := _OTHER_FORMATS.get(magic.lower()):
+            raise InputError(f"{path}: this is {other}. Open it, and save it as .xlsx or CSV.")
         if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             return read_excel(path, spec, named)
         if magic == b"PAR1":

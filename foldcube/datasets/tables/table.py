@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from foldcube.errors import InputError, did_you_mean
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 100_000
 MOST_CELLS = 250_000_000
+_REMEMBERED_COLUMNS = 16
 
 
 def check_size(path: Path, n_rows: int, n_columns: int, n_cells: int | None = None) -> None:
@@ -30,11 +31,17 @@ def check_size(path: Path, n_rows: int, n_columns: int, n_cells: int | None = No
             raise InputError(f"{path}: more than {most:,} {what}, the limit. Save a smaller table.")
 
 
-class Cells(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cells:
     """A column as text: row i holds ``texts[codes[i]]``, which is "" for an empty cell."""
 
     codes: np.ndarray
     texts: list[str]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The texts, folded."""
+        return list(map(fold, self.texts))
 
     def spread(self, per_text: Iterable[Any], dtype: type) -> np.ndarray:
         """A value for each row, from a value for each distinct text."""
@@ -47,7 +54,7 @@ class Table:
 
     Attributes
     ----------
-    columns : an Arrow array of text or float64; or an int, which is a column of ``sparse``
+    columns : an Arrow array of text or float64; or an int, a column of the CSC matrix ``sparse``
     decimal : the decimal mark of numbers held as text, if the study or the file tells it
     doubtful_marks : the marks that may separate thousands while ``decimal`` is unknown
     levels, numeric, labels : what the file itself declares about its columns
@@ -98,15 +105,31 @@ class Table:
     def column(self, name: str) -> Any:
         column = self.columns[name]
         if isinstance(column, int):
-            return pa.array(self.sparse[:, [column]].toarray().ravel(), from_pandas=True)
+            stored = slice(*self.sparse.indptr[column : column + 2])
+            values = np.zeros(len(self))
+            values[self.sparse.indices[stored]] = self.sparse.data[stored]
+            return pa.array(values, from_pandas=True)
         return column
 
+    @cached_property
+    def _recent_cells(self) -> dict[str, Cells]:
+        return {}
+
     def cells(self, name: str) -> Cells:
+        """An identifier is asked for several times, and has many texts, so a few are kept."""
+        recent = self._recent_cells
+        if name not in recent:
+            if len(recent) == _REMEMBERED_COLUMNS:
+                recent.clear()
+            recent[name] = self._as_cells(name)
+        return recent[name]
+
+    def _as_cells(self, name: str) -> Cells:
         column = self.column(name)
         if isinstance(column, pa.ChunkedArray):
             column = column.combine_chunks()
         encoded = column.dictionary_encode(null_encoding="encode")
-        texts = [as_text(value) for value in encoded.dictionary.to_pylist()]
+        texts = list(map(as_text, encoded.dictionary.to_numpy(zero_copy_only=False).tolist()))
         return Cells(encoded.indices.to_numpy(), texts)
 
     def text(self, name: str) -> np.ndarray:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,11 +30,14 @@ _UNSEEN = "\0\ufeff\u200b\u200e\u200f"
 _NOTHING = re.compile(rf"[\s{_UNSEEN}]+")
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
 _GAP_IN_CHINESE = re.compile(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
+_NUMBER_IN_NAME = re.compile(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)")
 _GENOTYPE = re.compile(r"([a-z])/?\1", re.IGNORECASE)
 
 
 def trim(text: str) -> str:
     """Without outer spaces, or the quotes that a space after the separator leaves behind."""
+    if text.isalnum():
+        return text
     text = text.strip().strip(_UNSEEN).strip()
     quoted = len(text) > 1 and text[0] == text[-1] == '"' and '"' not in text[1:-1]
     return text[1:-1].strip() if quoted else text
@@ -52,15 +55,22 @@ def fold(text: str) -> str:
         return text.lower()
     key = _NOTHING.sub("", unicodedata.normalize("NFKC", text)).casefold()
     key = key.rstrip(".。") or key
-    whole = _WHOLE_WITH_ZEROS.fullmatch(key)
+    whole = key.endswith("0") and _WHOLE_WITH_ZEROS.fullmatch(key)
     return whole[1] if whole else key
+
+
+def yes_no_among(keys: Collection[str]) -> dict[str, float]:
+    """The words for yes and no in a column. Beside Y or N, the letters T and F are other things."""
+    if any(letter in keys for letter in "yn"):
+        return {word: answer for word, answer in YES_NO.items() if word not in ("t", "f")}
+    return YES_NO
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
     """Sorted, with "stage 2" before "stage 10" and -1 before 1."""
 
     def key(name: str) -> tuple[list[object], str]:
-        parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", fold(name))
+        parts = _NUMBER_IN_NAME.split(fold(name))
         return [float(part) if i % 2 else part for i, part in enumerate(parts)], name
 
     return sorted(names, key=key)
@@ -80,17 +90,19 @@ def find_levels(texts: Sequence[str] | np.ndarray, missing: Iterable[str] = ("",
     gaps = set(missing)
     counts: Counter[str] = Counter()
     shown = [tidy(text) for text in distinct]
+    key = {name: fold(name) for name in set(shown)}
     for name, count in zip(shown, np.bincount(codes).tolist(), strict=True):
-        if fold(name) not in gaps:
+        if key[name] not in gaps:
             counts[name] += count
-    key = tidy if all(map(_GENOTYPE.fullmatch, counts)) else fold  # AA, Aa and aa differ.
+    if all(map(_GENOTYPE.fullmatch, counts)):  # AA, Aa and aa differ.
+        key = {name: name for name in key}
     name_of: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], len(name), name)):
-        name_of.setdefault(key(name), name)
+        name_of.setdefault(key[name], name)
     names = tuple(in_natural_order(name_of.values()))
-    position = {key(name): i for i, name in enumerate(names)}
-    recoded = np.array([position.get(key(name), -1) for name in shown], dtype=np.int64)
-    merged = {name: name_of[key(name)] for name in counts if name != name_of[key(name)]}
+    position = {key[name]: i for i, name in enumerate(names)}
+    recoded = np.array([position.get(key[name], -1) for name in shown], dtype=np.int64)
+    merged = {name: name_of[key[name]] for name in counts if name != name_of[key[name]]}
     return Levels(recoded[codes], names, merged)
 
 

@@ -11,6 +11,7 @@ from foldcube.datasets.tables.words import counted, some
 from foldcube.harness.checks.problem import Problem
 
 FEW_PATIENTS = 10
+_GAP_CODES = (-99999, -9999, -999, -99, 999, 9999, 99999)
 
 
 def patients_with_each_label(dataset: Dataset) -> np.ndarray:
@@ -74,6 +75,25 @@ def _rare_labels(dataset: Dataset, patients: dict[str, int]) -> Iterator[Problem
             f"{counted(len(few), 'rare label')} of {len(patients):,}, with under 5 patients or "
             f"groups: {some(few, quote=False)}. Some folds cannot learn or test them; "
             "`min_label_count` leaves them out.",
+        )
+
+
+def gap_codes(dataset: Dataset) -> Iterator[Problem]:
+    """A value such as -999, farther from a feature's other values than they span."""
+    if sparse.issparse(dataset.X):
+        return
+    found = []
+    ends = np.array([np.fmin.reduce(dataset.X), np.fmax.reduce(dataset.X)])
+    for end, j in np.argwhere(np.isin(ends, _GAP_CODES)):
+        code, values = ends[end, j], dataset.X[:, j]
+        others = values[(values != code) & ~np.isnan(values)]
+        if len(others) and np.abs(others - code).min() > np.ptp(others):
+            found.append(f"{code:.0f} in {dataset.feature_names[j]!r}")
+    if found:
+        yield Problem(
+            "warning",
+            f"Values that look like a code for a gap, and count as numbers: "
+            f"{some(found, quote=False)}. If they are, list them in `missing` under [data].",
         )
 
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import chdtrc, gammaln
 
 from foldcube.datasets.dataset import Dataset
+from foldcube.datasets.tables.kinds import is_site
 from foldcube.datasets.tables.words import some
 from foldcube.harness.checks.problem import Problem
 
@@ -96,8 +97,12 @@ def _is_copy(dataset: Dataset, column: int) -> bool:
 
 
 def site_leaks(dataset: Dataset, site_columns: Sequence[str]) -> Iterator[Problem]:
-    for column in site_columns:
-        sites = pd.factorize(np.asarray(dataset.columns[column]))[0]
+    """Of the named side columns, and of features that are called a site."""
+    columns = {name: np.asarray(dataset.columns[name]) for name in site_columns}
+    if not sparse.issparse(dataset.X):
+        columns |= {n: dataset.X[:, j] for j, n in enumerate(dataset.feature_names) if is_site(n)}
+    for column, values in columns.items():
+        sites = pd.factorize(values, use_na_sentinel=False)[0]
         strength, words = max((_association(sites, y), words) for words, y in _targets(dataset))
         if strength >= _LEAST_ASSOCIATION:
             yield Problem(

@@ -1,6 +1,6 @@
 """One patient, or one record, that could lie on both sides of a split."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from foldcube.datasets.dataset import Dataset
+from foldcube.datasets.selection import SPLIT
 from foldcube.datasets.similar import as_points, identical_groups, likely_pairs
+from foldcube.datasets.tables.kinds import is_site
 from foldcube.datasets.tables.words import counted, some
 from foldcube.harness.checks.problem import Problem
 
@@ -28,6 +30,22 @@ def loose_identifiers(dataset: Dataset) -> Iterator[Problem]:
                 "warning",
                 f"{name!r} looks like an identifier, and repeats across groups: {some(torn, 3)}. "
                 "If it names the patient, set `group` to it under [data].",
+            )
+
+
+def shared_patients(dataset: Dataset, columns: Sequence[str]) -> Iterator[Problem]:
+    """Patients in two cohorts, or at two sites, who may be different people with one number."""
+    for name in dict.fromkeys([SPLIT, *filter(is_site, columns)]):
+        if name not in dataset.columns:
+            continue
+        values = np.asarray(dataset.columns[name])
+        first = np.unique(dataset.groups, return_index=True)[1][dataset.groups]
+        if len(torn := np.unique(first[values != values[first]])):
+            yield Problem(
+                "warning",
+                f"{counted(len(torn), 'group')} of cases with more than one {name!r}: "
+                f"{some((dataset.case_ids[i] for i in torn), 3)}. If each {name!r} numbers its own "
+                f'patients, set `id_within = "{name}"` under [data].',
             )
 
 

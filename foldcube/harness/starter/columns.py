@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from foldcube.datasets.patients import identifier_columns, patient_keys, repeated_identifiers
 from foldcube.datasets.spec import DataSpec
 from foldcube.datasets.tables.arff_header import mulan_file
-from foldcube.datasets.tables.kinds import PERSONAL_NAME, Kind, name_words
+from foldcube.datasets.tables.kinds import PERSONAL_NAME, Kind, is_site, name_words
 from foldcube.datasets.tables.read import read_table
 from foldcube.datasets.tables.table import Table
 from foldcube.datasets.tables.words import NO_NUMBER, fold, some
@@ -23,9 +23,6 @@ _LABEL_NAMES = (
     "diagnosis|diagnose|dx|syndromes?|症候|证候|证型|诊断|结局",
     r".*\b(?:label|target|outcome|diagnosis)\b.*",
     "status|response|result|event|group|分组",
-)
-_SITE_NAME = re.compile(
-    r"(?:study )?(?:site|cent(?:er|re)|hospital|institution|医院|中心)(?: id| name)?"
 )
 
 
@@ -98,7 +95,12 @@ def _likely_label(table: Table) -> tuple[str, str]:
             if 2 <= len(_values(table, name)) <= max(len(table) / 2, 2):
                 return name, "its name suggests the label."
     for name in list(words)[:50]:
-        if 2 <= len(_values(table, name)) <= min(10, len(table) / 2):
+        if 2 <= len(values := _values(table, name)) <= min(10, len(table) / 2):
+            if fold(name) in values:
+                raise InputError(
+                    f"{table.path}: the first row holds values such as {name!r}, not names. "
+                    "Add a header row."
+                )
             return name, "the last column with few values. Check that it is the label."
     raise InputError(
         f"{table.path}: no column looks like a label. Name it with --label. "
@@ -145,8 +147,8 @@ def patient_entries(table: Table, identifiers: dict[str, Kind], choices: Choices
     entries = []
     patients = {name: kind for name, kind in identifiers.items() if kind is Kind.PATIENT}
     for name in () if choices.id else dict.fromkeys([*patients, *identifiers]):
-        keys = patient_keys([table], name)
-        if len(set(keys) - {None}) == len(table) and _can_name_cases(table, name):
+        keys = [key for key in patient_keys([table], name) if key]
+        if len(set(keys)) == len(keys) > 0.9 * len(table) and _can_name_cases(table, name):
             entries.append(Entry("id", name, "it names each row.", guessed=True))
             break
     repeated = repeated_identifiers(table, patients)
@@ -179,6 +181,6 @@ def _split_column(table: Table, names: list[str]) -> str | None:
 
 
 def _site_column(table: Table, names: list[str]) -> str | None:
-    named = (name for name in names if _SITE_NAME.fullmatch(name_words(name)))
+    named = (name for name in names if is_site(name))
     in_text = (name for name in named if not isinstance(table.columns[name], int))
     return next((n for n in in_text if 2 <= len(_values(table, n)) <= len(table) / 5), None)
