@@ -42,6 +42,7 @@ def main() -> None:
 
     network = Network()
     print("| images | n | mean Dice | lowest | inside the reference | flagged |")
+    print("|---|---|---|---|---|---|")
     for name, cases in cohorts.items():
         dice, inside, flagged = np.transpose([score(case, network) for case in cases])
         figures = " | ".join(f"{value:.3f}" for value in (dice.mean(), dice.min(), inside.mean()))

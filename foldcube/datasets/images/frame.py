@@ -1,22 +1,18 @@
-"""What an image's outer frame shows: collimation, markers and padding, but little anatomy."""
+"""An image's outer frame: collimation, markers, padding and noise, but little anatomy."""
 
 import numpy as np
 
-# The frame is the outermost ring of a grid with this many cells a side.
-CELLS = 16
+# The frame is this many times thinner than the image: 16 pixels of 256.
+THINNESS = 16
 
 
-def frame_features(pixels: np.ndarray) -> dict[str, float]:
-    """The mean and standard deviation of each cell of the frame; in 3D, through all slices."""
-    features = {}
-    for row, column in np.ndindex(CELLS, CELLS):
-        if {row, column} & {0, CELLS - 1}:
-            cell = pixels[..., _span(row, pixels.shape[-2]), _span(column, pixels.shape[-1])]
-            features[f"frame_{row}_{column}_mean"] = float(cell.mean(dtype=float))
-            features[f"frame_{row}_{column}_deviation"] = float(cell.std(dtype=float))
-    return features
+def frame_of(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The image, or a volume's middle slice, with all but its frame blank; and the frame's mask.
 
-
-def _span(cell: int, length: int) -> slice:
-    start = cell * length // CELLS
-    return slice(start, max((cell + 1) * length // CELLS, start + 1))
+    Blanking keeps filters from carrying anything out of the interior.
+    """
+    plane = pixels[len(pixels) // 2] if pixels.ndim == 3 else pixels
+    top, left = (max(side // THINNESS, 1) for side in plane.shape)
+    frame = np.ones(plane.shape, bool)
+    frame[top:-top, left:-left] = False
+    return np.where(frame & np.isfinite(plane), plane, 0), frame

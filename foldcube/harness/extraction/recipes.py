@@ -16,7 +16,7 @@ from foldcube.datasets.images import regions
 from foldcube.datasets.images.alignment import align
 from foldcube.datasets.images.decoding import decode
 from foldcube.datasets.images.files import Content
-from foldcube.datasets.images.frame import frame_features
+from foldcube.datasets.images.frame import frame_of
 from foldcube.datasets.images.scan import Scan
 from foldcube.errors import InputError
 from foldcube.harness.engine.versions import source_digest
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from foldcube.methods.segmentation import Network
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pillow", "simpleitk")
+_BINNING = {"bin_width", "bin_widths", "bin_count", "normalize", "normalize_scale"}
 _SOURCES = (
     "datasets/images/*.py",
     "harness/extraction/cache.py",
@@ -61,13 +62,25 @@ class Recipe:
 
 
 class Frame(Recipe):
+    """The default radiomics of the outer frame, with grey levels binned as in the given study."""
+
     name = "frame"
-    doing = "Reading frames"
+    doing = "Extracting frames"
+
+    def __init__(self, study: Settings) -> None:
+        binning = study.model_dump(include=_BINNING, exclude_defaults=True)
+        classes = tuple(Settings().intensity_classes)
+        self.settings = Settings(**binning, feature_classes=classes, allow_one_level=True)
+
+    def identity(self) -> tuple[object, ...]:
+        return self.name, self.settings.model_dump_json()
 
     def measure(self, *contents: Content) -> Features:
-        features = frame_features(read_image(contents[0]).pixels)
-        values = np.array([list(features.values())])
-        return Features(tuple(features), np.where(np.isfinite(values), values, np.nan), [None])
+        pixels, frame = frame_of(read_image(contents[0]).pixels)
+        as_black = {} if pixels.any() else {"normalize": False}  # Padding alone has no z-scores.
+        with _speaking_of("In the frame, for the control:"):
+            features = extract_with(pixels, frame, None, self.settings.model_copy(update=as_black))
+        return Features(_one_copy(tuple(features)), np.array([[*features.values()]]), [None])
 
 
 @dataclass(frozen=True)

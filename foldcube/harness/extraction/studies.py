@@ -85,7 +85,7 @@ def image_dataset(
     cohort = read_cohort(spec, root, columns)
     inputs = examine(cohort.cases)
     results = all_features(recipe, inputs, workers)
-    frames = _frames(inputs, results, workers) if "frame" in controls else []
+    frames = _frames(recipe, inputs, results, workers) if "frame" in controls else []
     bad = _bad_cases(cohort, frames or results)
     dataset = _without(bad, _annotated(cohort.dataset, inputs, results))
     if bad and spec.on_bad_image == "stop":
@@ -156,7 +156,10 @@ def _recipe(spec: DataSpec, radiomics: Mapping[str, Any], root: Path, masks: str
 
 
 def _frames(
-    inputs: Sequence[Inputs | Failure], results: Sequence[Features], workers: Workers
+    recipe: Radiomics,
+    inputs: Sequence[Inputs | Failure],
+    results: Sequence[Features],
+    workers: Workers,
 ) -> list[Features]:
     """The frame of each image, read without its mask. A case that has failed stays failed."""
     images = [
@@ -165,7 +168,7 @@ def _frames(
         else Failure(" ".join(result.failures))
         for case, result in zip(inputs, results, strict=True)
     ]
-    return all_features(Frame(), images, workers)
+    return all_features(Frame(recipe.settings), images, workers)
 
 
 def _bad_cases(cohort: Cohort, results: Sequence[Features | None]) -> list[BadCase]:

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from foldcube.harness.extraction.recipes import Radiomics
+from foldcube.harness.extraction.recipes import Frame, Radiomics
 from foldcube.methods.radiomics import Settings, extract
-from tests.datasets.images.samples import GREY, dicom, disc, picture
+from tests.datasets.images.samples import GREY, VOLUME, dicom, disc, itk_bytes, picture
 
 MASK = disc().astype(np.uint8) * 255
 DOUBLED = MASK.repeat(2, axis=0).repeat(2, axis=1)
@@ -53,3 +53,22 @@ def test_a_bin_width_that_does_not_suit_the_image_is_named(pixels, bin_width):
     arguments = picture(pixels, "TIFF"), picture(MASK)
     assert "bin width" in features(*arguments).failures[0].replace("_", " ")
     assert not features(*arguments, bin_width=bin_width).failures
+
+
+@pytest.mark.parametrize(
+    ("pixels", "settings"),
+    [
+        (GREY * disc(), {}),
+        (GREY * disc(), {"normalize": True}),
+        (GREY // 20, {}),
+        (GREY * 1e6, {"bin_count": 32}),
+        (np.where(disc(), GREY, np.nan), {}),
+        (GREY[:2, :2], {}),
+        (VOLUME, {"resample_spacing": (2, 2, 2), "resegment_range": (5000,), "force_2d": True}),
+    ],
+    ids=["black", "black, normalised", "one level", "huge values", "NaN", "tiny", "3D"],
+)
+def test_the_control_has_features_for_any_frame(pixels, settings, tmp_path):
+    found = Frame(Settings(**settings))((itk_bytes(pixels, tmp_path),))
+    assert found.values.shape == (1, 930), found.failures
+    assert np.isfinite(found.values).all()
