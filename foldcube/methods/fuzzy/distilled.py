@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_scalar
+from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -168,9 +168,11 @@ class DistilledTSK(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "consequents_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         used = np.flatnonzero(self.conditions_.any(axis=0))
-        Z = self.normal_scores_.transform(X, used)
-        strengths = firing_strengths(Z, self.centres_[:, used], self.variances_[:, used])
-        return strengths @ self.consequents_
+        antecedents = self.centres_[:, used], self.variances_[:, used]
+        blocks = (
+            self.normal_scores_.transform(X[rows], used) for rows in gen_batches(len(X), 2048)
+        )
+        return np.vstack([firing_strengths(Z, *antecedents) @ self.consequents_ for Z in blocks])
 
 
 def first_rules(Z: np.ndarray, one_hot: np.ndarray, n_rules: int, seed: int) -> Rules:

@@ -6,18 +6,17 @@ import numpy as np
 from scipy.linalg import cholesky, lapack, solve
 from sklearn.utils import gen_batches
 
-SHARPNESSES = (0.5, 1.0, 2.0)
-RIDGES = (0.03, 0.1, 0.3, 1.0, 3.0)
+RIDGES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 MOST_BASIS_ROWS = 600  # Keeps the cost linear in the number of cases.
 N_POINTS = 8192
 BLOCK = 512  # Rows of a kernel matrix held at once.
 
 
 class Teacher(NamedTuple):
-    """f(z) = prior + sum_i coefficients_i exp(-gamma |z - basis_i|^2)."""
+    """f(z) = prior + sum_i coefficients_i exp(-|z - basis_i| / reach)."""
 
     basis: np.ndarray
-    gamma: float
+    reach: float
     coefficients: np.ndarray
     prior: np.ndarray
 
@@ -25,16 +24,18 @@ class Teacher(NamedTuple):
         """Shape (n_cases, n_classes), in the precision of ``Z``."""
         basis, coefficients = self.basis.astype(Z.dtype), self.coefficients.astype(Z.dtype)
         blocks = gen_batches(len(Z), BLOCK)
-        sums = [gaussian(Z[rows], basis, self.gamma) @ coefficients for rows in blocks]
+        sums = [similarity(Z[rows], basis, self.reach) @ coefficients for rows in blocks]
         return np.vstack(sums) + self.prior.astype(Z.dtype)
 
 
-def gaussian(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
-    """exp(-gamma |a - b|^2) for every pair of rows."""
-    exponent = (2 * gamma * A) @ B.T
-    exponent -= gamma * np.einsum("ij,ij->i", A, A)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", B, B)
-    return np.exp(exponent, out=exponent)
+def similarity(A: np.ndarray, B: np.ndarray, reach: float) -> np.ndarray:
+    """exp(-|a - b| / reach) for every pair of rows."""
+    squares = (-2 * A) @ B.T
+    squares += np.einsum("ij,ij->i", A, A)[:, None]
+    squares += np.einsum("ij,ij->i", B, B)
+    distances = np.sqrt(np.abs(squares, out=squares), out=squares)  # Rounding can pass below 0.
+    distances *= -1 / reach
+    return np.exp(distances, out=distances)
 
 
 def fit_teacher(
@@ -44,7 +45,7 @@ def fit_teacher(
     groups: np.ndarray,
     rng: np.random.Generator,
 ) -> Teacher:
-    """Weighted kernel ridge, its width and ridge chosen by leaving out one group at a time.
+    """Weighted kernel ridge, its ridge chosen by leaving out one group at a time.
 
     With many cases a random subset makes that choice and is the basis; all cases are fitted.
     """
@@ -53,31 +54,24 @@ def fit_teacher(
     targets = roots * (one_hot - prior)
     kept = np.sort(rng.permutation(len(Z))[:MOST_BASIS_ROWS])
     basis = Z[kept]
-    gamma, ridge = best_setting(basis, targets[kept], roots[kept], groups[kept])
+    reach = 2 * float(basis.var(axis=0).sum()) ** 0.5 or 1.0
+    gram = similarity(basis, basis, reach)
+    ridge = best_ridge(roots[kept] * gram * roots[kept].T, targets[kept], groups[kept])
 
     # The small diagonal term keeps the system solvable when cases are duplicated.
-    normal = ridge * (gaussian(basis, basis, gamma) + 1e-5 * np.eye(len(basis)))
+    normal = ridge * (gram + 1e-5 * np.eye(len(basis)))
     moments = np.zeros((len(basis), one_hot.shape[1]))
     for rows in gen_batches(len(Z), BLOCK):
-        design = roots[rows] * gaussian(Z[rows], basis, gamma)
+        design = roots[rows] * similarity(Z[rows], basis, reach)
         normal += design.T @ design
         moments += design.T @ targets[rows]
-    return Teacher(basis, gamma, solve(normal, moments, assume_a="pos"), prior)
+    return Teacher(basis, reach, solve(normal, moments, assume_a="pos"), prior)
 
 
-def best_setting(
-    Z: np.ndarray, targets: np.ndarray, roots: np.ndarray, groups: np.ndarray
-) -> tuple[float, float]:
-    """The (gamma, ridge) of least left-out error. ``roots`` are the weights' square roots."""
-    mean_squared_distance = float(2 * Z.var(axis=0).sum()) or 1.0
-    members = members_by_group_size(groups)
-    errors = {}
-    for sharpness in SHARPNESSES:
-        gamma = sharpness / mean_squared_distance
-        gram = (roots * gaussian(Z, Z, gamma) * roots.T).astype(np.float32)
-        for ridge in RIDGES:
-            errors[gamma, ridge] = left_out_error(gram, ridge, targets, members)
-    return min(errors, key=errors.__getitem__)
+def best_ridge(gram: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> float:
+    """The ridge with the least error on left-out groups."""
+    gram, members = gram.astype(np.float32), members_by_group_size(groups)
+    return min(RIDGES, key=lambda ridge: left_out_error(gram, ridge, targets, members))
 
 
 def members_by_group_size(groups: np.ndarray) -> list[np.ndarray]:

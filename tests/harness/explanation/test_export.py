@@ -17,7 +17,7 @@ SETTINGS = [
     (("mild", "severe", "well"), 'scale = "minmax"'),
     (("well", "severe"), 'scale = "quantile"'),
     (("severe", "well"), 'scale = "standard"\nselect = "mrmr"\ncount = 5'),
-    (("mild", "severe", "well"), 'scale = "none"'),
+    pytest.param((("mild", "severe", "well"), 'scale = "none"'), marks=pytest.mark.slow),
 ]
 
 

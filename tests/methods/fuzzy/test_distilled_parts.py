@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from scipy.stats import norm, rankdata
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -42,16 +43,16 @@ def test_teacher_is_weighted_kernel_ridge(rng, monkeypatch):
     Z, weights = rng.normal(size=(60, 5)), rng.uniform(0.5, 2, size=60)
     one_hot, new = np.eye(3)[rng.integers(3, size=60)], rng.normal(size=(700, 5))
     fitted = teacher.fit_teacher(Z, one_hot, weights, np.arange(60), rng)
-    peer = KernelRidge(alpha=0.3, kernel="rbf", gamma=fitted.gamma)
+    peer = KernelRidge(alpha=0.3, kernel=Matern(fitted.reach, nu=0.5))
     peer.fit(Z, one_hot - fitted.prior, sample_weight=weights)
     np.testing.assert_allclose(fitted.outputs(new), peer.predict(new) + fitted.prior, atol=2e-3)
 
 
 def test_groups_stop_repeated_rows_from_flattering_a_small_ridge(rng):
     Z = np.repeat(rng.normal(size=(40, 20)), 3, axis=0)
-    noise, roots = np.repeat(rng.normal(size=(40, 1)), 3, axis=0), np.ones((120, 1))
-    assert teacher.best_setting(Z, noise, roots, np.arange(120))[1] == min(teacher.RIDGES)
-    assert teacher.best_setting(Z, noise, roots, np.arange(120) // 3)[1] == max(teacher.RIDGES)
+    noise, gram = np.repeat(rng.normal(size=(40, 1)), 3, axis=0), teacher.similarity(Z, Z, 9.0)
+    assert teacher.best_ridge(gram, noise, np.arange(120)) == min(teacher.RIDGES)
+    assert teacher.best_ridge(gram, noise, np.arange(120) // 3) == max(teacher.RIDGES)
 
 
 def test_gradient_equals_finite_differences(rng):
