@@ -6,6 +6,8 @@ from foldcube.methods.compiled import kernel
 
 # Lets sums run in vector registers. Unlike full fastmath, it respects infinities.
 REORDER = {"reassoc", "contract"}
+# For kernels that allocate nothing and that only other kernels call. They compile in half the time.
+inner_kernel = kernel(fastmath=REORDER, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def as_kernel_input(array: np.ndarray) -> np.ndarray:
@@ -13,7 +15,7 @@ def as_kernel_input(array: np.ndarray) -> np.ndarray:
     return np.require(array, np.float64, ["C", "W", "E"])
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def dot(left: np.ndarray, right: np.ndarray, size: int) -> float:
     """The inner product of the first ``size`` entries."""
     total = 0.0
@@ -22,14 +24,14 @@ def dot(left: np.ndarray, right: np.ndarray, size: int) -> float:
     return total
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def add_multiple(target: np.ndarray, factor: float, source: np.ndarray, size: int) -> None:
     """``target[:size] += factor * source[:size]``."""
     for i in range(size):
         target[i] += factor * source[i]
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def forward_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Overwrite ``vector`` with L⁻¹ ``vector``, for L in the lower triangle of ``factor``."""
     blocked = size - size % 4
@@ -51,7 +53,7 @@ def forward_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> Non
         vector[i] = (vector[i] - dot(factor[i], vector, i)) / factor[i, i]
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def back_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Overwrite ``vector`` with L⁻ᵀ ``vector``."""
     blocked = size - size % 4
@@ -71,7 +73,7 @@ def back_substitute(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
             vector[j] -= a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def extend_cholesky(factor: np.ndarray, row: int, least_pivot: float) -> None:
     """Turn ``factor[row, :row + 1]`` from a row of the matrix into that of its Cholesky factor.
 

@@ -19,7 +19,7 @@ _POSITIVE = ("a number above 0", _number)
 _COUNT = ("a whole number from 1", lambda value: isinstance(value, Integral) and _number(value))
 _ACCEPTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     **dict.fromkeys(["C", "alpha", "h", "tau", "tol"], _POSITIVE),
-    **dict.fromkeys(["n_rules", "max_iter"], _COUNT),
+    **dict.fromkeys(["n_rules", "max_rounds"], _COUNT),
     "gamma": ("a number from 0", lambda value: _number(value) or value == 0),
     "threshold": ("a number above 0 and up to 1", lambda value: _number(value, up_to=1)),
     "m": ("'auto' or a number above 1", lambda value: _number(value, 1) or value == "auto"),

@@ -17,6 +17,7 @@ from foldcube.methods.baselines.algebra import (
     dot,
     extend_cholesky,
     forward_substitute,
+    inner_kernel,
 )
 from foldcube.methods.compiled import kernel
 
@@ -28,7 +29,7 @@ _BLOCKED = 1e300
 _DAMPING = 1e-13
 
 
-@kernel
+@inner_kernel
 def _set_barriers(barriers: np.ndarray, i: int, value: float, limit: float) -> int:
     """Mark which ways unknown ``i`` may move between 0 and ``limit``. Return 1 if both, else 0."""
     may_rise, may_fall = value < max(limit, 0.0), value > min(limit, 0.0)
@@ -37,7 +38,7 @@ def _set_barriers(barriers: np.ndarray, i: int, value: float, limit: float) -> i
     return 1 if may_rise and may_fall else 0
 
 
-@kernel
+@inner_kernel
 def _position_of_largest(values: np.ndarray) -> int:
     """The position of the largest positive value, to 12 digits, among at most 4,096.
 
@@ -102,7 +103,7 @@ def _step_in_pairs(
     return False
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def _remove_row(factor: np.ndarray, position: int, size: int, rotations: np.ndarray) -> None:
     """Delete one row and column of the matrix behind a Cholesky factor, by Givens rotations."""
     for row in range(position, size - 1):
@@ -134,7 +135,8 @@ def _finish_exactly(
     ``factor`` belongs to the free block of ``gram + scale``: with the sum of the unknowns fixed
     the constant changes nothing, and it makes the block definite. Returns whether it converged.
     """
-    n_cases, size, factored = len(dual), 0, 0
+    # A literal 0 would have every callee compiled twice.
+    n_cases, size, factored = len(dual), np.intp(0), np.intp(0)
     free, factor = np.empty(n_cases, np.int64), np.empty((n_cases, n_cases))
     step, ones, merits = np.empty(n_cases), np.empty(n_cases), np.empty(n_cases)
     rotations = np.empty((2, n_cases))
@@ -163,7 +165,7 @@ def _finish_exactly(
         back_substitute(factor, step, size)
         bias += shift
 
-        length, blocker, stop = 1.0, -1, 0.0
+        length, blocker, stop = 1.0, np.intp(-1), 0.0
         for j in range(size if size > 1 else 0):
             limit = limits[free[j]]
             bound = max(limit, 0.0) if step[j] > 0.0 else min(limit, 0.0)
@@ -206,6 +208,27 @@ def _finish_exactly(
 
 
 @kernel(fastmath=REORDER)
+def _rescale(
+    diagonal: np.ndarray,
+    limits: np.ndarray,
+    growth: float,
+    dual: np.ndarray,
+    residuals: np.ndarray,
+) -> tuple[float, float]:
+    """Grow the unknowns as their limits grew. Return the largest diagonal entry and a tolerance."""
+    scale, mass, at_limit, nearly = 1e-100, 0.0, 0, abs(limits[0]) * (1.0 - 1e-12)
+    for i in range(len(dual)):
+        at_limit += abs(dual[i]) * growth >= nearly
+    if at_limit == 0:  # The cost binds nowhere, so a higher one changes nothing.
+        growth = 1.0
+    for i in range(len(dual)):
+        grown, sign = dual[i] * growth, 1.0 if limits[i] > 0.0 else -1.0
+        dual[i] = limits[i] if abs(grown) >= nearly else grown
+        residuals[i] = sign + growth * (residuals[i] - sign)
+        scale, mass = max(scale, diagonal[i]), mass + abs(grown) * diagonal[i]
+    return scale, _TOLERANCE + 1e-16 * mass
+
+
 def solve(
     gram: np.ndarray,
     signs: np.ndarray,
@@ -218,23 +241,10 @@ def solve(
 
     Returns False if the cap on steps came first.
     """
-    n_cases = len(dual)
-    limits, diagonal, barriers = np.empty(n_cases), np.empty(n_cases), np.empty((2, n_cases))
-    scale, mass, at_limit = 1e-100, 0.0, 0
-    for i in range(n_cases):
-        at_limit += abs(dual[i]) * growth >= cost * (1.0 - 1e-12)
-    if at_limit == 0:  # The cost binds nowhere, so a higher one changes nothing.
-        growth = 1.0
-    for i in range(n_cases):
-        limits[i], diagonal[i] = signs[i] * cost, gram[i, i]
-        grown = dual[i] * growth
-        dual[i] = limits[i] if abs(grown) >= cost * (1.0 - 1e-12) else grown
-        residuals[i] = signs[i] + growth * (residuals[i] - signs[i])
-        scale, mass = max(scale, diagonal[i]), mass + abs(grown) * diagonal[i]
-    tolerance = _TOLERANCE + 1e-16 * mass
-    return _step_in_pairs(
-        gram, diagonal, limits, dual, residuals, barriers, tolerance
-    ) or _finish_exactly(gram, scale, limits, dual, residuals, barriers, tolerance)
+    diagonal, limits = gram.diagonal().copy(), signs * cost
+    scale, tolerance = _rescale(diagonal, limits, growth, dual, residuals)
+    state = limits, dual, residuals, np.empty((2, len(dual))), tolerance
+    return _step_in_pairs(gram, diagonal, *state) or _finish_exactly(gram, scale, *state)
 
 
 @kernel

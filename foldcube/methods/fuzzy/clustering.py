@@ -10,7 +10,7 @@ from scipy.linalg import eigvalsh
 from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import check_random_state
 
-from foldcube.methods.baselines.algebra import REORDER, add_multiple, dot
+from foldcube.methods.baselines.algebra import REORDER, add_multiple, dot, inner_kernel
 from foldcube.methods.compiled import kernel
 from foldcube.methods.fuzzy.power import negative_power
 
@@ -113,7 +113,7 @@ def distinct_centres(centres: np.ndarray, variances: np.ndarray) -> int:
     return int((~np.tril(close, -1).any(axis=1)).sum())
 
 
-@kernel(fastmath=REORDER)
+@kernel(fastmath=REORDER, no_cpython_wrapper=True)
 def _evaluate(
     rows: _Rows,
     centres: np.ndarray,
@@ -174,7 +174,7 @@ def _evaluate(
     return objective
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def _weighted_square(vector: np.ndarray, weights: np.ndarray) -> float:
     total = 0.0
     for j in range(len(vector)):

@@ -18,6 +18,7 @@ from foldcube.methods.baselines.algebra import (
     back_substitute,
     dot,
     forward_substitute,
+    inner_kernel,
 )
 from foldcube.methods.baselines.parameters import Settings
 from foldcube.methods.compiled import kernel
@@ -98,7 +99,7 @@ class _LinearConsequents:
         return one_vs_rest(solve_class, self.Y)
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def _half_width(residuals: np.ndarray) -> float:
     """-ε, at which the mean slack is 1: the root e of ``mean(e + max(|r|, e)) = 1``."""
     n_cases, width = len(residuals), 0.5

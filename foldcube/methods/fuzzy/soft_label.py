@@ -34,7 +34,7 @@ class SoftLabelTSK(TSKClassifier):
         Newton's method to the unique optimum, or the paper's alternation from a random start.
     tol : float, default=1e-10
         The published solver stops when the squared change of the consequents is this small.
-    max_iter : int, default=10000
+    max_rounds : int, default=10000
         The most rounds that the published solver takes.
     """
 
@@ -47,7 +47,7 @@ class SoftLabelTSK(TSKClassifier):
         h: float = 1.0,
         solver: str = "exact",
         tol: float = 1e-10,
-        max_iter: int = 10_000,
+        max_rounds: int = 10_000,
         random_state: Any = None,
     ) -> None:
         self.n_rules = n_rules
@@ -57,7 +57,7 @@ class SoftLabelTSK(TSKClassifier):
         self.h = h
         self.solver = solver
         self.tol = tol
-        self.max_iter = max_iter
+        self.max_rounds = max_rounds
         self.random_state = random_state
 
     def _consequent_solver(self, X: np.ndarray, Y: np.ndarray) -> Any:
@@ -135,10 +135,10 @@ def _published(
 ) -> np.ndarray:
     rounds = alternate(strengths, Y, penalty, generator(setting["random_state"]).random(Y.shape))
     consequents = next(rounds)
-    for _ in range(setting["max_iter"] - 1):
+    for _ in range(setting["max_rounds"] - 1):
         previous, consequents = consequents, next(rounds)
         if ((consequents - previous) ** 2).sum() <= setting["tol"]:
             return consequents
-    message = "The published solver reached max_iter. solver='exact' finds the optimum."
+    message = "The published solver reached max_rounds. solver='exact' finds the optimum."
     warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return consequents

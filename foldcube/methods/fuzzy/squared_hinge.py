@@ -11,6 +11,7 @@ from foldcube.methods.baselines.algebra import (
     back_substitute,
     extend_cholesky,
     forward_substitute,
+    inner_kernel,
 )
 from foldcube.methods.compiled import kernel
 
@@ -18,7 +19,7 @@ _MOST_STEPS = 200
 _ON_KINK = 1e-12  # An output this close to its target may count as either side of it.
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def _solve_piece(
     hessian: np.ndarray,
     moment: np.ndarray,
@@ -46,7 +47,7 @@ def _solve_piece(
             outputs[i] += value * by_rule[k, i]
 
 
-@kernel(fastmath=REORDER)
+@inner_kernel
 def _objective(
     truth: np.ndarray, outputs: np.ndarray, penalty: np.ndarray, solution: np.ndarray
 ) -> float:
@@ -103,7 +104,7 @@ def minimise_squared_hinge(
                                 hessian[k, j] += strength * by_case[i, j]
             if full_step and not switched:
                 break
-            _solve_piece(hessian, moment, by_rule, factor, True, trial, trial_outputs)
+            _solve_piece(hessian, moment, by_rule, factor, np.bool_(True), trial, trial_outputs)
             for halvings in range(50):
                 value = _objective(targets, trial_outputs, penalty, trial)
                 full_step = halvings == 0
