@@ -12,10 +12,12 @@ from scipy import sparse
 
 from foldcube.methods.compiled import kernel
 from foldcube.methods.forest.bits import ONE, count_bits, step
+from foldcube.methods.strides import STRIDE, bits_below, find_minima, whole_strides
 
 BLOCK_KEYS = 2**19
 NOBODY = -1
-STRIDE = 32
+DECIMALS = 1e10
+TINY, HUGE = 1e-30, 1e30  # Well within single precision.
 
 
 class Pools(NamedTuple):
@@ -38,6 +40,18 @@ class Nearest(NamedTuple):
     row: np.ndarray
 
 
+class Points(NamedTuple):
+    """Where keys are only lower bounds of (distance / unit)², what gives the distances."""
+
+    queries: np.ndarray
+    rows: np.ndarray
+    unit: float
+    slack: np.ndarray  # For each query, the most by which a bound can fall short.
+
+
+NO_POINTS = Points(np.empty((0, 0)), np.empty((0, 0)), 1.0, np.empty(0))
+
+
 class EuclideanSpace:
     """Rows whose key is their distance from the query.
 
@@ -49,50 +63,75 @@ class EuclideanSpace:
         self.X = dense(X)
         self.centre = self.X.mean(axis=0)
         self.unit = float(np.ptp(self.X, axis=0).max()) or 1.0
+        self.shave = 2 * (self.X.shape[1] + 8) * float(np.finfo(np.float32).eps)
+        terms, squares = self._terms(self.X)
+        self.largest_square = squares.max()
+        self.row_terms = np.zeros((whole_strides(len(terms)), terms.shape[1]), np.float32)
+        np.multiply(terms[:, :-2], -2, out=self.row_terms[: len(terms), :-2])
+        self.row_terms[: len(terms), -2:] = terms[:, :-3:-1]
 
     def keys(self, X_new: Any) -> np.ndarray:
         """The distance of each query from each row."""
-        return _distances(dense(X_new), self.X)
+        distances = np.empty((X_new.shape[0], len(self.X)))
+        _measure_all(dense(X_new), dense(self.X), distances)
+        return distances
 
     def nearest(
         self, X_new: Any, pools: Pools, width: int, owner: np.ndarray | None = None
     ) -> Nearest:
         """The ``width`` nearest members of each pool. ``owner`` says whose each query is."""
-        search = Search(X_new.shape[0], pools, width, owner)
-        rows = self._terms(self.X)
-        rows[:, :-2] *= -2
-        rows[:, [-2, -1]] = rows[:, [-1, -2]]
-        for block in blocks(X_new.shape[0], len(self.X)):
+        search, rows = Search(X_new.shape[0], pools, width, owner), dense(self.X)
+        for block in blocks(X_new.shape[0], len(rows)):
             queries = dense(X_new[block])
-            with np.errstate(over="ignore", invalid="ignore"):
-                bounds = self._terms(queries) @ rows.T
-            search.add(block, bounds, (queries, self.X, self.unit))
+            terms, squares = self._terms(queries)
+            slack = 3 * self.shave * (squares + self.largest_square) + 4 * TINY
+            search.add(block, terms @ self.row_terms.T, Points(queries, rows, self.unit, slack))
         return search.found
 
-    def _terms(self, X: np.ndarray) -> np.ndarray:
-        """Each row x as (x, |x|², 1), the square shaved by more than any rounding error."""
+    def _terms(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row x as (x, |x|², 1), the square shaved by more than any rounding error; and |x|².
+
+        A row too far out for single precision gets the bound 0, and an infinite square.
+        """
         terms = np.ones((len(X), X.shape[1] + 2), np.float32)
         scaled = terms[:, :-2]
-        np.divide(X - self.centre, self.unit, out=scaled, casting="same_kind")
-        shave = 2 * (X.shape[1] + 8) * np.finfo(np.float32).eps
-        terms[:, -2] = np.einsum("ij,ij->i", scaled, scaled) * (1 - shave) - 1e-30
-        return terms
+        with np.errstate(over="ignore"):
+            np.divide(X - self.centre, self.unit, out=scaled, casting="same_kind")
+            squares = np.einsum("ij,ij->i", scaled, scaled).astype(np.float64)
+        far = ~(squares < HUGE)
+        terms[:, -2] = squares * (1 - self.shave) - TINY
+        terms[far], squares[far] = 0, np.inf
+        return terms, squares
+
+
+class Scratch(NamedTuple):
+    barrier: np.ndarray  # For each pool, as in `strides`.
+    rank: int  # So many members hold ``width`` that are not hidden.
+    minima: np.ndarray
+    distance: np.ndarray  # Of each row, from the query that `measured_for` names.
+    measured_for: np.ndarray
 
 
 class Search:
     """Gathers the nearest members of each pool from blocks of keys."""
 
     def __init__(self, n_queries: int, pools: Pools, width: int, owner: np.ndarray | None) -> None:
-        shape = (n_queries, len(pools.times), width)
+        n_pools, n_rows = pools.times.shape
+        shape = (n_queries, n_pools, width)
         self.found = Nearest(np.full(shape, np.inf), np.full(shape, NOBODY, np.int32))
         self.pools = Pools(*map(np.array, pools))
         self.owner = np.full(n_queries, NOBODY) if owner is None else owner.astype(np.int64)
+        barrier = np.full((n_pools, whole_strides(n_rows)), np.inf, np.float32)
+        barrier[:, :n_rows] = np.where(pools.times > 0, -np.inf, np.inf)
+        rank = width + (0 if owner is None else int(np.bincount(pools.owner).max()))
+        minima, measured_for = np.empty(STRIDE, np.float32), np.empty(n_rows, np.int32)
+        self.scratch = Scratch(barrier, rank, minima, np.empty(n_rows), measured_for)
 
-    def add(self, block: slice, keys: np.ndarray, points: tuple | None = None) -> None:
-        """Take ``float32`` keys, or with ``points`` (queries, rows, unit) their lower bounds."""
-        points = points or (np.empty((0, 0)), np.empty((0, 0)), 1.0)
+    def add(self, block: slice, keys: np.ndarray, points: Points = NO_POINTS) -> None:
+        """Take ``float32`` keys, or their lower bounds, in lines of whole strides."""
         found = Nearest(self.found.key[block], self.found.row[block])
-        _select(keys, *points, self.pools, self.owner[block], found)
+        self.scratch.measured_for.fill(NOBODY)
+        _select(keys, points, self.pools, self.owner[block], self.scratch, found)
 
 
 def dense(X: Any) -> np.ndarray:
@@ -117,58 +156,70 @@ def _squared_distance(left: np.ndarray, i: int, right: np.ndarray, j: int) -> fl
 
 @step
 def _distance(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
-    return np.rint(np.sqrt(_squared_distance(left, i, right, j)) * 1e10) / 1e10
+    return np.rint(np.sqrt(_squared_distance(left, i, right, j)) * DECIMALS) / DECIMALS
 
 
-@kernel
-def _distances(queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    distances = np.empty((len(queries), len(rows)))
+@kernel(_nrt=False)
+def _measure_all(queries: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> None:
     for query in range(len(queries)):
         for row in range(len(rows)):
             distances[query, row] = _distance(queries, query, rows, row)
-    return distances
 
 
 @kernel(_nrt=False)
 def _select(
     keys: np.ndarray,
-    queries: np.ndarray,
-    rows: np.ndarray,
-    unit: float,
+    points: Points,
     pools: Pools,
     owner: np.ndarray,
+    scratch: Scratch,
     found: Nearest,
 ) -> None:
+    """Only a key below the limit can be among the nearest, and the limit falls as they come."""
+    bounded = len(points.rows) > 0
     for query in range(len(keys)):
         for pool in range(len(pools.times)):
-            line, times = keys[query], pools.times[pool]
+            line, barrier = keys[query], scratch.barrier[pool]
             best_key, best_row = found.key[query, pool], found.row[query, pool]
             hidden = owner[query] if pools.hides_own[pool] else NOBODY
-            limit = np.float32(np.nan)  # Rules nothing out, not even a bound that overflowed.
-            for start in range(0, len(line), STRIDE):
-                hits = _below(line, times, start, limit)
+            limit = _enough_are_within(line, barrier, scratch)
+            if bounded:
+                reach = np.sqrt(limit + points.slack[query]) + 2 / (DECIMALS * points.unit)
+                limit = reach * reach
+            limit += abs(limit) * 1e-6 + TINY
+            for stride in range(len(line) // STRIDE):
+                hits = bits_below(line, barrier, stride, np.float32(limit))
                 while hits:
-                    row = start + count_bits(~hits & (hits - ONE))
+                    row = np.uint64(STRIDE * stride + count_bits(~hits & (hits - ONE)))
                     hits &= hits - ONE
                     if line[row] > limit or pools.owner[row] == hidden:
                         continue
-                    key = _distance(queries, query, rows, row) if len(rows) else line[row]
-                    for _ in range(times[row]):
+                    key = _measured(points, query, row, scratch) if bounded else line[row]
+                    for _ in range(pools.times[pool, row]):
                         _insert(best_key, best_row, key, row)
-                    last = best_key[-1]
-                    limit = np.float32((last / unit) * (last / unit) if len(rows) else last)
-                    limit = limit if limit < np.inf else np.float32(np.nan)
+                    last = best_key[-1] / points.unit
+                    limit = min(limit, last * last + TINY if bounded else last)
 
 
 @step
-def _below(line: np.ndarray, times: np.ndarray, start: int, limit: np.float32) -> np.uint64:
-    """One bit for each pool member in a stride whose key may be below the limit."""
-    hits = np.uint32(0)
-    for offset in range(min(STRIDE, len(line) - start)):
-        row = np.uint64(start + offset)
-        hit = (not line[row] >= limit) & (times[row] > 0)
-        hits = np.uint32(hits | (np.uint32(hit) << offset))
-    return np.uint64(hits)
+def _enough_are_within(line: np.ndarray, barrier: np.ndarray, scratch: Scratch) -> float:
+    """A key that ``rank`` members do not exceed: that of the rank among 32 minima, or ∞."""
+    minima, ranked = scratch.minima, -np.inf
+    if scratch.rank > STRIDE:
+        return np.inf
+    find_minima(line, barrier, minima)
+    for least in minima:
+        n_smaller = count_bits(bits_below(minima, minima, 0, least))
+        ranked = max(ranked, least if n_smaller < scratch.rank else -np.inf)
+    return ranked
+
+
+@step
+def _measured(points: Points, query: int, row: int, scratch: Scratch) -> float:
+    if scratch.measured_for[row] != query:
+        scratch.measured_for[row] = query
+        scratch.distance[row] = _distance(points.queries, query, points.rows, row)
+    return scratch.distance[row]
 
 
 @step

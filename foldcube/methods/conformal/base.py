@@ -45,8 +45,11 @@ class Reading(NamedTuple):
     multilabel: bool
     plan: Plan
 
+    def p_values(self, tally: Tally, X: Any) -> np.ndarray:
+        return tally.p_values(self.k, _uniform_for(X, self.plan.seed) if self.smoothed else None)
+
     def predictions(self, tally: Tally, X: Any) -> Predictions:
-        p = tally.p_values(self.k, _uniform_for(X, self.plan.seed) if self.smoothed else None)
+        p = self.p_values(tally, X)
         if self.multilabel:
             return Predictions(p, self.region(p, tally, self.confidence))
         return Predictions(p, self._most_conforming(p, tally))
@@ -131,18 +134,20 @@ class Conformal(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def p_values(self, X: Any) -> np.ndarray:
         """The p-value of each label for each case, of shape (n_cases, n_labels)."""
-        return self._predict(X)[0].score
+        reading, tally, X = self._ranked(X)
+        return reading.p_values(tally, X)
 
     def predict_set(self, X: Any, confidence: float | None = None) -> np.ndarray:
         """True for each label whose p-value exceeds 1 - confidence."""
         confidence = self.confidence if confidence is None else confidence
         _check_share(confidence, "confidence", ends=True)
-        predictions, tally, reading = self._predict(X)
-        return reading.region(predictions.score, tally, confidence)
+        reading, tally, X = self._ranked(X)
+        return reading.region(reading.p_values(tally, X), tally, confidence)
 
     def predict(self, X: Any) -> np.ndarray:
         """The region at ``confidence`` as 0 and 1, or for classes the most conforming one."""
-        predicted = self._predict(X)[0].predicted
+        reading, tally, X = self._ranked(X)
+        predicted = reading.predictions(tally, X).predicted
         return predicted.astype(int) if self.multilabel_ else self.classes_[predicted.argmax(1)]
 
     @property
@@ -226,11 +231,10 @@ class Conformal(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         count = calibration_count(int(patient.max()) + 1, self.calibration_size)
         return shuffled_places(patient, seed) < count
 
-    def _predict(self, X: Any) -> tuple[Predictions, Tally, Reading]:
+    def _ranked(self, X: Any) -> tuple[Reading, Tally, Any]:
         check_is_fitted(self, "ranker_")
         X, reading = self._new_cases(X), self._reading(self.plan_, self.multilabel_)._replace(k=0)
-        tally = self.ranker_.tally(X)
-        return reading.predictions(tally, X), tally, reading
+        return reading, self.ranker_.tally(X), X
 
     def _plan(self, members: Sequence["Conformal"]) -> Plan:
         ks = np.unique([member._k for member in members]).astype(np.int64)

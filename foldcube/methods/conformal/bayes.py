@@ -22,7 +22,9 @@ class Features(NamedTuple):
     @classmethod
     def of(cls, X: Any, is_binary: np.ndarray) -> "Features":
         X = dense(X)
-        return cls(X.compress(is_binary, axis=1).clip(0, 1), X.compress(~is_binary, axis=1))
+        kinds = (is_binary, ~is_binary)
+        binary, continuous = (X if kind.all() else X.compress(kind, axis=1) for kind in kinds)
+        return cls(binary.clip(0, 1), continuous)
 
 
 class Counts(NamedTuple):
@@ -62,19 +64,22 @@ class Counts(NamedTuple):
         base = np.log(size + 1) + log_absent.sum(axis=1) - np.log(variance).sum(axis=1) / 2
         base[size == 0] = -np.inf
         terms = (*features, np.log(chance) - log_absent, self.mean, 0.5 / variance)
-        return base + _log_likelihood(*map(dense, terms))
+        log_joint = np.empty((len(features.binary), len(base)))
+        _log_joint(*map(dense, terms), base, log_joint)
+        return log_joint
 
 
-@kernel(fastmath={"reassoc"})
-def _log_likelihood(
+@kernel(fastmath={"reassoc"}, _nrt=False)
+def _log_joint(
     binary: np.ndarray,
     continuous: np.ndarray,
     log_odds: np.ndarray,
     mean: np.ndarray,
     steepness: np.ndarray,
-) -> np.ndarray:
-    """Σ x · log_odds - Σ steepness · (x - mean)², row by row, so that no batch can change it."""
-    result = np.empty((len(binary), len(mean)))
+    base: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """base + Σ x · log_odds - Σ steepness · (x - mean)², row by row, so no batch can change it."""
     for i in range(len(binary)):
         for c in range(len(mean)):
             total = 0.0
@@ -83,8 +88,7 @@ def _log_likelihood(
             for j in range(continuous.shape[1]):
                 step = continuous[i, j] - mean[c, j]
                 total -= steepness[c, j] * step * step
-            result[i, c] = total
-    return result
+            result[i, c] = base[c] + total
 
 
 def _odds_against(own: np.ndarray, rivals: np.ndarray) -> np.ndarray:
@@ -96,14 +100,20 @@ def _odds_against(own: np.ndarray, rivals: np.ndarray) -> np.ndarray:
 def _log_sum_of_others(log_joint: np.ndarray) -> np.ndarray:
     """For each column, log Σ exp over all other columns."""
     before, after = np.full((2, *log_joint.T.shape), -np.inf)
-    for c in range(1, len(before)):
-        np.logaddexp(before[c - 1], log_joint[:, c - 1], out=before[c])
-        np.logaddexp(after[-c], log_joint[:, -c], out=after[-c - 1])
-    return np.logaddexp(before, after).T
+    before[1:], after[:-1] = log_joint.T[:-1], log_joint.T[1:]
+    for c in range(2, len(before)):
+        np.logaddexp(before[c], before[c - 1], out=before[c])
+        np.logaddexp(after[-c - 1], after[-c], out=after[-c - 1])
+    np.logaddexp(before[1:-1], after[1:-1], out=before[1:-1])
+    before[0] = after[0]
+    return before.T
 
 
 def _binary_columns(X: np.ndarray) -> np.ndarray:
-    return ((X == 0) | (X == 1)).all(axis=0)
+    is_binary = (X[0] == 0) | (X[0] == 1)
+    suspects = X if is_binary.all() else X[:, is_binary]
+    is_binary[is_binary] = ((suspects == 0) | (suspects == 1)).all(axis=0)
+    return is_binary
 
 
 class BayesScorer(NamedTuple):
@@ -158,8 +168,13 @@ class PaperBayes(NamedTuple):
         own = joined.log_joint(Features(binary[None], continuous[None]))
         strangeness = _odds_against(np.where(self.counts.size.T > 0, own, -np.inf), rivals)
         changed = joined.log_joint(self.features)[self.copy_row]
-        as_other = np.nan if self.by_label else np.logaddexp(self.rivals, changed) - self.own
-        scores = np.where(self.alike, self.rivals - changed, as_other)
+        scores = np.where(self.alike, self.rivals - changed, np.nan)
+        if not self.by_label:
+            # log(e^a + e^b) is within log 2 of the larger, which settles most comparisons.
+            rough = np.maximum(self.rivals, changed) - self.own
+            close = np.nonzero((rough > strangeness - 0.75) & (rough < strangeness + 0.05))
+            rough[close] = np.logaddexp(self.rivals[close], changed[close]) - self.own[close[0], 0]
+            scores = np.where(self.alike, scores, rough)
         return tally_each(np.ascontiguousarray(scores.T)[None, None], strangeness[None])
 
 

@@ -43,6 +43,8 @@ class HeldOut(NamedTuple):
 
     def tally(self, X: Any) -> Tally:
         tallies = [tally_sorted(scores, scorer.strangeness(X)) for scorer, scores in self.parts]
+        if len(tallies) == 1:
+            return tallies[0]
         greater, at_least, total, strangeness = zip(*tallies, strict=True)
         return Tally(sum(greater), sum(at_least), sum(total), np.max(strangeness, axis=0))
 

@@ -78,14 +78,15 @@ def joined_scores(
     """
     newcomer = np.full(len(pairs), np.inf) if newcomer is None else newcomer
     pairs, newcomer = (np.require(a, np.float64, ["C", "W"]) for a in (pairs, newcomer))
-    return _joined_scores(pairs, newcomer, np.minimum(ks, pairs.shape[2]), by_proximity)
-
-
-@kernel
-def _joined_scores(
-    pairs: np.ndarray, newcomer: np.ndarray, ks: np.ndarray, by_proximity: bool
-) -> np.ndarray:
     scores = np.empty((2, len(ks), len(pairs)))
+    _score_pairs(pairs, newcomer, np.minimum(ks, pairs.shape[2]), by_proximity, scores)
+    return scores
+
+
+@kernel(_nrt=False)
+def _score_pairs(
+    pairs: np.ndarray, newcomer: np.ndarray, ks: np.ndarray, by_proximity: bool, scores: np.ndarray
+) -> None:
     for i in range(len(pairs)):
         same = other = same_before = other_before = (0.0, 0)
         same_last = other_last = np.inf
@@ -100,7 +101,6 @@ def _joined_scores(
             other_joined = _with(other_before, min(other_last, newcomer[i]))
             scores[0, k, i] = _ratio(same_joined, other, by_proximity)
             scores[1, k, i] = _ratio(same, other_joined, by_proximity)
-    return scores
 
 
 @step

@@ -12,6 +12,7 @@ from foldcube.methods.forest.gini import Targets
 from foldcube.methods.forest.growth import UNLIMITED_DEPTH, grow
 from foldcube.methods.forest.trees import Trees
 from foldcube.methods.neighbours import Nearest, Pools, Search, blocks
+from foldcube.methods.strides import whole_strides
 
 SKIPPED = -1  # In place of a leaf, for a tree that does not count.
 
@@ -41,8 +42,11 @@ class LeafIndex(NamedTuple):
         return cls(start, row, leaves.shape[1])
 
     def keys(self, leaves: np.ndarray) -> np.ndarray:
-        keys = np.zeros((leaves.shape[1], self.n_rows), np.float32)
-        _count_shared(np.array(leaves, order="C"), *self.writable()[:2], keys)
+        return self.writable()._keys_in_strides(leaves)[:, : self.n_rows]
+
+    def _keys_in_strides(self, leaves: np.ndarray) -> np.ndarray:
+        keys = np.zeros((leaves.shape[1], whole_strides(self.n_rows)), np.float32)
+        _count_shared(np.array(leaves, order="C"), self.start, self.row, keys)
         return keys
 
     def nearest(
@@ -50,7 +54,7 @@ class LeafIndex(NamedTuple):
     ) -> Nearest:
         search, index = Search(leaves.shape[1], pools, width, owner), self.writable()
         for block in blocks(leaves.shape[1], self.n_rows):
-            search.add(block, index.keys(leaves[:, block]))
+            search.add(block, index._keys_in_strides(leaves[:, block]))
         return search.found
 
     def writable(self) -> "LeafIndex":
@@ -77,11 +81,12 @@ class ForestSpace(NamedTuple):
         return self.by_leaf.nearest(self.trees.leaves(X_new), pools, width, owner)
 
 
-@kernel
+@kernel(_nrt=False)
 def _sort_by_leaf(leaves: np.ndarray, start: np.ndarray, row: np.ndarray) -> None:
     """A counting sort. Until it ends, ``start`` runs one leaf ahead."""
-    for leaf in leaves.flat:
-        start[leaf + 2] += 1
+    for tree in range(leaves.shape[0]):
+        for i in range(leaves.shape[1]):
+            start[leaves[tree, i] + 2] += 1
     for leaf in range(2, len(start)):
         start[leaf] += start[leaf - 1]
     for tree in range(leaves.shape[0]):
@@ -91,7 +96,7 @@ def _sort_by_leaf(leaves: np.ndarray, start: np.ndarray, row: np.ndarray) -> Non
             start[following] += 1
 
 
-@kernel
+@kernel(_nrt=False)
 def _count_shared(leaves: np.ndarray, start: np.ndarray, row: np.ndarray, keys: np.ndarray) -> None:
     for tree in range(leaves.shape[0]):
         for query in range(leaves.shape[1]):

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldcube.methods.compiled import kernel
+from foldcube.methods.forest.bits import step
+
 # Scores this close are equal but for rounding. Counting them as ties can only widen a region.
 TIE = 1e-9
 
@@ -68,16 +71,43 @@ def _tie_range(strangeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def tally_sorted(calibration: np.ndarray, strangeness: np.ndarray) -> Tally:
     """Rank many cases among calibration scores that are sorted along their middle axis."""
-    low, high = _tie_range(strangeness)
-    greater, at_least, total = np.empty((3, *strangeness.shape), np.int64)
-    for k, column in np.ndindex(len(calibration), calibration.shape[2]):
-        scores = calibration[k, :, column]
-        scores = scores[~np.isnan(scores)]
-        at = (k, slice(None), column if calibration.shape[2] > 1 else slice(None))
-        total[at] = len(scores)
-        greater[at] = len(scores) - scores.searchsorted(high[at], side="right")
-        at_least[at] = len(scores) - scores.searchsorted(low[at], side="left")
-    return Tally(greater, at_least, total, strangeness)
+    low, high = (np.ascontiguousarray(bound) for bound in _tie_range(strangeness))
+    lists = np.array(calibration.swapaxes(1, 2), order="C")
+    sizes = (lists == lists).sum(axis=2)  # NaN sorts last.
+    greater, at_least = np.empty((2, *strangeness.shape), np.int64)
+    _rank_all(lists, sizes, low, high, greater, at_least)
+    return Tally(greater, at_least, np.broadcast_to(sizes[:, None], low.shape), strangeness)
+
+
+@kernel(_nrt=False)
+def _rank_all(
+    lists: np.ndarray,
+    sizes: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    greater: np.ndarray,
+    at_least: np.ndarray,
+) -> None:
+    for k in range(len(low)):
+        for label in range(low.shape[2]):
+            column = min(label, lists.shape[1] - 1)
+            scores, size = lists[k, column], sizes[k, column]
+            for case in range(low.shape[1]):
+                below = within = _count_below(scores, size, low[k, case, label], False)
+                if below < size and scores[below] <= high[k, case, label]:
+                    within = _count_below(scores, size, high[k, case, label], True)
+                at_least[k, case, label], greater[k, case, label] = size - below, size - within
+
+
+@step
+def _count_below(scores: np.ndarray, size: int, bound: float, or_equal: bool) -> int:
+    """Bisection by arithmetic, with no branch to mispredict."""
+    count = 0
+    while size:
+        score = scores[np.uint64(count + (size >> 1))]
+        count += (size - (size >> 1)) * ((score < bound) | (or_equal & (score == bound)))
+        size >>= 1
+    return count
 
 
 def tally_in_turn(calibrations: Iterable[np.ndarray], strangeness: np.ndarray) -> Tally:
