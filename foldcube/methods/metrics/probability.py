@@ -20,9 +20,14 @@ def calibration_error(
 
     The probability is the positive class's or, for more than two classes, the likeliest class's.
     """
-    label = np.ones(score.shape[:-1], np.intp) if truth.shape[1] == 2 else score.argmax(axis=-1)
-    probability = np.take_along_axis(score, label[..., None], axis=-1)[..., 0]
-    gap = probability - truth[np.arange(len(truth)), label]
-    bins = np.searchsorted(_BIN_EDGES.astype(score.dtype), probability)
-    gaps = [np.abs(case_sum(gap * (bins == b), weights)) for b in range(len(_BIN_EDGES) + 1)]
-    return ratio(np.sum(gaps, axis=0), case_sum(np.ones(len(truth)), weights))
+    if truth.shape[1] == 2:
+        probability, happened = np.ascontiguousarray(score[..., 1]), truth[:, 1]
+    else:
+        probability, happened = score.max(axis=-1), truth[np.arange(len(truth)), score.argmax(-1)]
+    gap, edges = probability - happened, _BIN_EDGES.astype(score.dtype)
+    bins = (probability > edges[:, None, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    if weights is None:
+        totals = [np.abs(np.bincount(*each)).sum() for each in zip(bins, gap, strict=True)]
+        return np.array(totals)[:, None] / len(truth)
+    gaps = [np.abs(case_sum(gap * (bins == b), weights)) for b in range(len(edges) + 1)]
+    return ratio(np.sum(gaps, axis=0), weights.sum(axis=1))

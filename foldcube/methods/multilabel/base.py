@@ -10,7 +10,6 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from foldcube.methods.forest.estimator import encode_target, patient_of
-from foldcube.methods.selection.relief_weights import column_ranges
 
 
 class MultiLabelClassifier(ClassifierMixin, BaseEstimator):
@@ -99,20 +98,3 @@ def fit_copy(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, seed: in
     model.set_params(**dict.fromkeys(unseeded, seed))
     extra = {"groups": groups} if has_fit_parameter(model, "groups") else {}
     return model.fit(input_for(model, X), y, **extra)
-
-
-def with_columns(X: Any, columns: np.ndarray) -> Any:
-    """``X`` with more columns on its right. A sparse matrix stays sparse."""
-    if sparse.issparse(X):
-        return sparse.hstack([X, sparse.csr_array(columns, dtype=np.float64)], format="csr")
-    return np.hstack([X, columns])
-
-
-def range_gain(X: Any) -> np.ndarray:
-    """The factors that give each column a range of 1; 0 for a constant column."""
-    ranges = column_ranges(X)
-    return np.divide(1, ranges, out=np.zeros_like(ranges), where=ranges > 0)
-
-
-def scale_columns(X: Any, gain: np.ndarray) -> Any:
-    return _as_array(X * gain)

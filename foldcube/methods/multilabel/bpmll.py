@@ -7,12 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from foldcube.methods.forest.estimator import check_count
-from foldcube.methods.multilabel.base import MultiLabelClassifier, range_gain
+from foldcube.methods.matrices import range_gain
+from foldcube.methods.multilabel.base import MultiLabelClassifier
 from foldcube.methods.multilabel.bpmll_training import LOW, Network, descend
 from foldcube.methods.multilabel.logistic import sigmoid
 
 _FIRST_WEIGHTS = 0.05
 _END_MARGIN = 0.1
+_MOST_WEIGHTS = 100_000_000
 
 
 class BPMLL(MultiLabelClassifier):
@@ -62,32 +64,38 @@ class BPMLL(MultiLabelClassifier):
         width = check_count(
             math.ceil(d / 5) if self.n_hidden is None else self.n_hidden, "n_hidden"
         )
+        if d * width > _MOST_WEIGHTS:
+            raise ValueError(
+                f"{d:,} features and {width:,} hidden units are more than the limit of "
+                f"{_MOST_WEIGHTS:,} weights. Select fewer features, or lower n_hidden."
+            )
         rng = np.random.default_rng(seed)
         shapes = (d, width), (width,), (q, width), (q,)
-        self.network_ = Network(*(rng.uniform(-_FIRST_WEIGHTS, _FIRST_WEIGHTS, s) for s in shapes))
-        self.least_ = X.min(axis=0).toarray().ravel() if sparse.issparse(X) else X.min(axis=0)
-        self.gain_ = -2 * LOW * range_gain(X)
-        lift, Y = sparse.csr_array(self._lift(X)), np.array(Y, order="C")
+        network = Network(*(rng.uniform(-_FIRST_WEIGHTS, _FIRST_WEIGHTS, s) for s in shapes))
+        least = X.min(axis=0).toarray().ravel() if sparse.issparse(X) else X.min(axis=0)
+        gain = -2 * LOW * range_gain(X)
+        lift, Y = sparse.csr_array((X - least if least.any() else X) * gain), np.array(Y, order="C")
         cases = np.flatnonzero(Y.any(axis=1) & ~Y.all(axis=1))
         losses = [
-            descend(self.network_, lift, Y, rng.permutation(cases), rate, decay)
+            descend(network, lift, Y, rng.permutation(cases), rate, decay)
             for _ in range(check_count(self.n_epochs, "n_epochs"))
         ]
         self.loss_curve_ = np.array(losses) / max(len(cases), 1)
-        outputs = self.network_.outputs(lift)
+        self.network_ = network.on_features(least, gain)
+        outputs = self.network_.outputs(X)
         design = np.column_stack([outputs, np.ones(len(Y))])
         self.threshold_weights_ = np.linalg.lstsq(design, best_thresholds(outputs, Y))[0]
 
-    def _lift(self, X: Any) -> Any:
-        """The inputs, scaled to [-0.8, 0.8] on the training cases, plus 0.8."""
-        if sparse.issparse(X) and not self.least_.any():
-            return X * self.gain_
-        return ((X.toarray() if sparse.issparse(X) else X) - self.least_) * self.gain_
+    def _margins(self, X: Any) -> np.ndarray:
+        outputs = self.network_.outputs(X)
+        outputs -= (outputs @ self.threshold_weights_[:-1] + self.threshold_weights_[-1])[:, None]
+        return outputs
 
     def _scores(self, X: Any) -> np.ndarray:
-        outputs = self.network_.outputs(self._lift(X))
-        threshold = outputs @ self.threshold_weights_[:-1] + self.threshold_weights_[-1]
-        return sigmoid(outputs - threshold[:, None])
+        return sigmoid(self._margins(X))
+
+    def _label_sets(self, X: Any) -> np.ndarray:
+        return self._margins(X) > 0
 
 
 def best_thresholds(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:
@@ -95,7 +103,7 @@ def best_thresholds(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:
     order = outputs.argsort(axis=1)
     ranked, has = (np.take_along_axis(a, order, axis=1) for a in (outputs, Y))
     edges = np.hstack([ranked[:, :1] - 2 * _END_MARGIN, ranked, ranked[:, -1:] + 2 * _END_MARGIN])
-    gap = np.diff(edges, axis=1)
+    gap = np.diff(edges, axis=1).round(10)  # So that noise breaks no tie between the two ends.
     # Raising the threshold past a true label adds an error; past a false one, removes one.
     errors = np.pad(np.cumsum(2 * has - 1, axis=1), [(0, 0), (1, 0)])
     errors = np.where(gap > 0, errors, np.inf)

@@ -1,7 +1,7 @@
 """BP-MLL's network, trained case by case at a cost that follows the non-zero inputs."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +18,14 @@ class Network(NamedTuple):
     output_weights: np.ndarray  # (n_labels, n_hidden)
     output_bias: np.ndarray
 
-    def outputs(self, lift: np.ndarray) -> np.ndarray:
-        bias = LOW * self.input_weights.sum(axis=0) + self.hidden_bias
-        hidden = np.tanh(lift @ self.input_weights + bias)
-        return np.tanh(hidden @ self.output_weights.T + self.output_bias)
+    def outputs(self, X: Any) -> np.ndarray:
+        hidden = _activate(X @ self.input_weights, self.hidden_bias)
+        return _activate(hidden @ self.output_weights.T, self.output_bias)
+
+    def on_features(self, least: np.ndarray, gain: np.ndarray) -> "Network":
+        """The same network for unscaled features, whose lift is (x - least) × gain."""
+        bias = self.hidden_bias + (LOW - least * gain) @ self.input_weights
+        return self._replace(input_weights=gain[:, None] * self.input_weights, hidden_bias=bias)
 
 
 def descend(
@@ -132,6 +136,27 @@ def _output_step(
 
 
 @kernel
+def _activate(sums: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """Overwrite ``sums`` with tanh(sums + bias)."""
+    flat = sums.reshape(sums.size)
+    for case in range(len(sums)):
+        for unit in range(len(bias)):
+            sums[case, unit] += bias[unit]
+    for i in range(len(flat)):
+        flat[i] = _tanh(flat[i])
+    return sums
+
+
+@kernel(fastmath={"contract"})
 def _tanh(x: float) -> float:
-    """Several times as fast as the C library's, and as good to within 1e-16."""
-    return 1 - 2 / (math.exp(2 * x) + 1)
+    """Within 1e-15 of the C library's. It calls nothing, so loops over it are vectorised.
+
+    A continued fraction gives tanh(x / 16) as a ratio, and four doublings give tanh(x).
+    """
+    x = min(max(x, -20.0), 20.0) / 16
+    square = x * x
+    above = x * (135135 + square * (17325 + square * (378 + square)))
+    below = 135135 + square * (62370 + square * (3150 + square * 28))
+    for _ in range(4):
+        above, below = 2 * above * below, above * above + below * below
+    return above / below

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from foldcube.methods.multilabel.base import fit_copy, input_for, range_gain, with_columns
+from foldcube.methods.matrices import range_gain, with_columns
+from foldcube.methods.multilabel.base import fit_copy, input_for
 from foldcube.methods.multilabel.logistic import LabelRegressions, LinearModel, sigmoid
 from foldcube.methods.multilabel.measures import Measure
 from foldcube.methods.protocols import predict_with_scores

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from foldcube.methods.multilabel.base import with_columns
+from foldcube.methods.matrices import thriftiest_form, with_columns
 
 _MOST_STEPS = 200
 _MOST_INNER_STEPS = 200
@@ -41,21 +41,20 @@ class LabelRegressions:
     def __init__(self, X: Any, Y: np.ndarray, chained: bool = False) -> None:
         n, d = X.shape
         self.Y = Y.astype(np.float64)
-        self.centre, self.basis = np.zeros(d), None
-        if (X.nnz if sparse.issparse(X) else np.count_nonzero(X)) < 0.15 * n * d:
-            X = sparse.csr_array(X)
+        X, read = thriftiest_form(X), self.Y[:, : Y.shape[1] * chained]
+        self.centre, self.basis = np.zeros(d + read.shape[1]), None
+        if sparse.issparse(X):
             self.spread = X.multiply(X).sum() / n
         else:
-            X = X.toarray() if sparse.issparse(X) else X
-            self.centre = X.mean(axis=0)
-            X = X - self.centre
+            self.centre = np.concatenate([X.mean(axis=0), read.mean(axis=0)])
+            X, read = X - self.centre[:d], read - self.centre[d:]
             self.spread = np.vdot(X, X) / n
             if min(n, d) <= _MOST_ROTATED:
                 # The penalty is blind to rotation, and uncorrelated columns converge in few steps.
                 self.basis = linalg.eigh(X.T @ X)[1] if d <= n else linalg.svd(X, False)[2].T
                 X = X @ self.basis
-        self.width, n_read = X.shape[1], Y.shape[1] * chained
-        self.design = with_columns(X, np.column_stack([self.Y[:, :n_read], np.ones(n)]))
+        self.width = X.shape[1]
+        self.design = with_columns(X, np.column_stack([read, np.ones(n)]))
         self.usable = np.ones((self.design.shape[1], Y.shape[1]))
         self.usable[self.width : -1] = np.triu(self.usable[self.width : -1], 1)
 
@@ -88,8 +87,8 @@ class LabelRegressions:
 
     def _model(self, weights: np.ndarray) -> LinearModel:
         coef = weights[: self.width] if self.basis is None else self.basis @ weights[: self.width]
-        intercept = weights[-1] - self.centre @ coef
-        return LinearModel(np.vstack([coef, weights[self.width : -1]]), intercept)
+        coef = np.vstack([coef, weights[self.width : -1]])
+        return LinearModel(coef, weights[-1] - self.centre @ coef)
 
 
 def _log_loss(logits: np.ndarray, Y: np.ndarray) -> np.ndarray:

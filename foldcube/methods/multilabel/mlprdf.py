@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldcube.methods.forest.estimator import check_count
-from foldcube.methods.multilabel.base import range_gain, scale_columns
+from foldcube.methods.matrices import range_gain, thriftiest_form
 from foldcube.methods.multilabel.deep_forest import MultiLabelDeepForest
 from foldcube.methods.multilabel.layer import Training
 from foldcube.methods.multilabel.logistic import LabelRegressions, sigmoid
@@ -90,7 +90,7 @@ class MLPRDF(MultiLabelDeepForest):
     def _best_share(self, X: Any, training: Training) -> float:
         """The smallest share with the best out-of-fold measure. Each fold ranks for itself."""
         Y, _, fold = training
-        scaled = scale_columns(X, range_gain(X))
+        scaled = thriftiest_form(X * range_gain(X))
         C = LabelRegressions(scaled, Y).cross_validate(fold)[0]
         scores = np.empty((len(_SHARES), *Y.shape))
         for rows in (fold == f for f in range(fold.max() + 1)):

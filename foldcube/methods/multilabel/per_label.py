@@ -5,12 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from foldcube.methods.multilabel.base import (
-    MultiLabelClassifier,
-    fit_copy,
-    input_for,
-    with_columns,
-)
+from foldcube.methods.matrices import with_columns
+from foldcube.methods.multilabel.base import MultiLabelClassifier, fit_copy, input_for
 from foldcube.methods.multilabel.logistic import LabelRegressions, sigmoid
 from foldcube.methods.protocols import predict_with_scores
 from foldcube.methods.splits import kfold

@@ -8,11 +8,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from foldcube.methods.forest.estimator import check_count, encode_target
-from foldcube.methods.selection.ranking import RankingSelector
-from foldcube.methods.selection.relief_weights import column_ranges, relief_weights
+from foldcube.methods.matrices import range_gain
+from foldcube.methods.selection.relief_weights import relief_weights
+from foldcube.methods.selection.weighing import WeighingSelector
 
 
-class _Relief(RankingSelector):
+class _Relief(WeighingSelector):
     n_neighbors: int
     mode: str
 
@@ -20,9 +21,10 @@ class _Relief(RankingSelector):
         """Weigh the features, given a class vector or an (n_cases, n_labels) matrix of 0 and 1."""
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
         n_neighbors = check_count(self.n_neighbors, "n_neighbors")
-        self.weights_ = self._weigh(X, self._membership(y), n_neighbors)
+        gain = range_gain(X)
+        self.weights_ = gain * self._weigh(X, self._membership(y), n_neighbors)
         # A constant feature weighs 0, but it is of less use than any that weighs less.
-        varies = column_ranges(X) > 0
+        varies = gain > 0
         count = max(1, int(varies.sum()) // 2) if self.n_features is None else self.n_features
         order = np.lexsort((-self.weights_.round(10), ~varies))
         self.order_ = order[: check_count(count, "n_features")]
@@ -44,7 +46,6 @@ class _Relief(RankingSelector):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
 

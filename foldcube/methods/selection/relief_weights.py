@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from foldcube.methods.compiled import kernel
+from foldcube.methods.matrices import column_ranges, thriftiest_form
 
 _BLOCK_VALUES = 2**19
 _GRID = 1e10  # Similarities are rounded to 10 decimals, so that noise breaks no tie.
@@ -27,52 +28,50 @@ def _lists(matrix: Any) -> _Lists:
     return _Lists(rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data)
 
 
-def column_ranges(X: Any) -> np.ndarray:
-    """Each column's largest value less its smallest, for an array or a sparse matrix."""
-    spread = X.max(axis=0) - X.min(axis=0)
-    return spread.toarray().ravel() if sparse.issparse(spread) else spread
-
-
 def relief_weights(
     X: Any, membership: sparse.csr_array, visits: np.ndarray, n_neighbors: int, pearson: bool
 ) -> np.ndarray:
     """The mean, over visits to cases, of each feature's distance to misses less that to hits.
 
     ``membership`` is (n_cases, n_classes), and ``visits`` says how often each case is visited.
-    Similarity is the Pearson correlation of two cases, or else their cosine.
+    Similarity is the Pearson correlation of two cases, or else their cosine. Distances are in
+    the features' own units.
     """
-    rows, classes_of, members = _lists(X), _lists(membership), _lists(membership.T)
+    X = thriftiest_form(X)
+    rows = _lists(X) if sparse.issparse(X) else np.require(X, np.float64, ["C", "W"])
+    add_distances = _add_sparse_distances if sparse.issparse(X) else _add_dense_distances
+    classes_of, members = _lists(membership), _lists(membership.T)
     n_neighbors = min(n_neighbors, X.shape[0])
     sums = np.zeros(X.shape[1])
     for cases, similarity in _similarities(X, np.flatnonzero(visits), pearson):
         pull = np.zeros_like(similarity)
         _weigh_neighbours(cases, similarity, classes_of, members, n_neighbors, pearson, pull)
-        _add_distances(cases, visits[cases] / visits.sum(), pull, rows, np.zeros_like(sums), sums)
-    ranges = column_ranges(X)
-    return np.divide(sums, ranges, out=np.zeros_like(sums), where=ranges > 0)
+        add_distances(cases, visits[cases] / visits.sum(), pull, rows, sums)
+    return sums
 
 
 def _similarities(X: Any, cases: np.ndarray, pearson: bool) -> Iterator[tuple[np.ndarray, ...]]:
     """Blocks of ``cases``, each with its (n_block, n_cases) correlations or cosines."""
     n, d = X.shape
     mean = np.asarray(X.mean(axis=1)).ravel() * pearson
-    flat = (column_ranges(X.T) == 0) & pearson
-    if sparse.issparse(X) and X.nnz < 0.2 * n * d:
-        X = sparse.csr_array(X)
+    flat = column_ranges(X.T) == 0 if pearson else np.zeros(n, dtype=bool)
+    if sparse.issparse(X):
         length = np.sqrt(np.maximum(X.multiply(X).sum(axis=1) - d * mean**2, 0))
     else:
-        X = (X.toarray() if sparse.issparse(X) else X) - mean[:, None]
-        length = np.linalg.norm(X, axis=1)
+        X = X - mean[:, None]
+        length = np.sqrt(np.einsum("ij,ij->i", X, X))
     scale = np.divide(1, length, out=np.zeros(n), where=~flat & (length > 0))
-    unit = X * scale[:, None]
-    if sparse.issparse(unit):  # Centring would fill it, so the means are taken off the products.
+    if sparse.issparse(X):  # Centring would fill it, so the means are taken off the products.
+        unit = X * scale[:, None]
         rows, columns, offset = _lists(unit), _lists(unit.T), np.sqrt(d) * mean * scale
+    else:
+        X *= scale[:, None]
     for block in np.array_split(cases, -(-len(cases) // max(16, _BLOCK_VALUES // n))):
-        if sparse.issparse(unit):
+        if sparse.issparse(X):
             similarity = np.multiply.outer(-offset[block], offset)
             _add_products(block, rows, columns, similarity)
         else:
-            similarity = unit[block] @ unit.T
+            similarity = (X if len(block) == n else X[block]) @ X.T  # X @ X.T is half the work.
         # A constant case has no correlation, except with its copies.
         similarity[flat[block]] = flat & (mean == mean[block][flat[block], None])
         yield block, similarity
@@ -160,18 +159,27 @@ def _most_similar(
 
 
 @kernel
-def _add_distances(
-    cases: np.ndarray,
-    case_share: np.ndarray,
-    pull: np.ndarray,
-    rows: _Lists,
-    own: np.ndarray,
-    sums: np.ndarray,
+def _add_dense_distances(
+    cases: np.ndarray, case_share: np.ndarray, pull: np.ndarray, X: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Add share × pull × |a - b| for each feature of each pair, reading only non-zero entries.
+    """Add share × pull × |a - b| for each feature of each pair."""
+    for i in range(len(cases)):
+        case = cases[i]
+        for other in range(len(X)):
+            factor = case_share[i] * pull[i, other]
+            if factor != 0:
+                for feature in range(len(sums)):
+                    sums[feature] += factor * abs(X[case, feature] - X[other, feature])
 
-    |a - b| is |a|, plus |a - b| - |a| where b is not 0. ``own`` is all zeros, before and after.
-    """
+
+@kernel
+def _add_sparse_distances(
+    cases: np.ndarray, case_share: np.ndarray, pull: np.ndarray, rows: _Lists, sums: np.ndarray
+) -> None:
+    """The same from non-zero entries: |a - b| is |a|, plus |a - b| - |a| where b is not 0."""
+    own = np.empty(len(sums))
+    for feature in range(len(own)):
+        own[feature] = 0.0
     for i in range(len(cases)):
         first, last = rows.start[cases[i]], rows.start[cases[i] + 1]
         for entry in range(first, last):

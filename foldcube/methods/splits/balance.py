@@ -4,9 +4,9 @@ import numpy as np
 
 from foldcube.methods.splits.units import Units
 
-_ROUNDS = 60
+_MOST_ROUNDS = 60
 _PROPOSALS = 256
-_SWAPS_A_ROUND = 48
+_SWAPS_A_ROUND = 32
 
 
 class _Tally:
@@ -29,9 +29,23 @@ class _Tally:
 
     def cost_with(self, part: np.ndarray, added: np.ndarray) -> np.ndarray:
         """The chi-square distance of parts from their tolerated counts, after adding rows."""
-        held = self.held[part] + added
-        excess = np.maximum(np.abs(held) - self.tolerance[part], 0)
-        return np.where(held[..., -1] > self.empty[part], (excess * excess) @ self.weight, np.inf)
+        held = self.held.take(part, axis=0)
+        held += added
+        filled = held[..., -1] > self.empty.take(part)
+        excess = np.abs(held, out=held)
+        excess -= self.tolerance.take(part, axis=0)
+        excess *= excess + np.abs(excess)  # Twice the square of what is above 0.
+        cost = excess.reshape(-1, len(self.weight)).dot(self.weight) / 2
+        return np.where(filled, cost.reshape(part.shape), np.inf)
+
+    def gain_from(self, parts: np.ndarray, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each swap between two parts would save, and what those parts would then cost.
+
+        Savings are in whole ten-billionths, so that no processor's rounding breaks a tie.
+        """
+        cost = self.cost_with(parts, added)
+        saved = self.cost.take(parts) - cost
+        return np.rint(1e10 * (saved[:, 0] + saved[:, 1])), cost
 
 
 def balance(
@@ -49,7 +63,7 @@ def balance(
         part = np.concatenate([part, rng.permutation(part)])
     tally = _Tally(counts, part, shares)
     idle_rounds = 0
-    for _ in range(_ROUNDS):
+    for _ in range(_MOST_ROUNDS if units.grouped else min(8 + len(units) // 100, _MOST_ROUNDS)):
         if idle_rounds == 2 or not tally.cost.any():
             break
         pairs = rng.integers(len(part), size=(_PROPOSALS, 2))
@@ -61,15 +75,23 @@ def _make_good_swaps(
     pairs: np.ndarray, counts: np.ndarray, part: np.ndarray, tally: _Tally
 ) -> bool:
     """Change ``part`` and ``tally`` in place, and say whether anything changed."""
-    pairs = pairs[part[pairs[:, 0]] != part[pairs[:, 1]]]
-    added = counts[pairs[:, ::-1]].astype(float) - counts[pairs]
-    gain = (tally.cost[part[pairs]] - tally.cost_with(part[pairs], added)).sum(axis=1)
-    promising = np.flatnonzero(gain > 1e-12)
-    for proposal in promising[np.argsort(-gain[promising], kind="stable")[:_SWAPS_A_ROUND]]:
-        parts = part[pairs[proposal]]
-        cost = tally.cost_with(parts, added[proposal])  # Earlier swaps may have spoilt this one.
-        if parts[0] != parts[1] and cost.sum() < tally.cost[parts].sum() - 1e-12:
-            tally.held[parts] += added[proposal]
-            tally.cost[parts] = cost
-            part[pairs[proposal]] = parts[::-1]
-    return len(promising) > 0
+    parts = part.take(pairs)
+    apart = parts[:, 0] != parts[:, 1]
+    pairs, parts = pairs[apart], parts[apart]
+    added = counts.take(pairs, axis=0).astype(float)
+    added = added[:, ::-1] - added
+    gain, cost = tally.gain_from(parts, added)
+    best = np.argsort(-gain, kind="stable")[:_SWAPS_A_ROUND]
+    best = best[gain[best] > 0]
+    if not len(best):
+        return False
+    pairs, parts, added, gain, cost = (a[best] for a in (pairs, parts, added, gain, cost))
+    worthwhile = gain[0] / 4  # A fresh round would find better than what is below this.
+    while gain[swap := gain.argmax()] > worthwhile:
+        tally.held[parts[swap]] += added[swap]
+        tally.cost[parts[swap]] = cost[swap]
+        part[pairs[swap]] = parts[swap, ::-1]
+        parts = part.take(pairs)
+        gain, cost = tally.gain_from(parts, added)
+        gain[parts[:, 0] == parts[:, 1]] = 0
+    return True

@@ -44,7 +44,7 @@ def test_steps_equal_plain_gradient_descent_on_the_double_sum(decay):
     assert descend(network, sparse.csr_array(lift), Y, cases, 0.2, decay) == pytest.approx(loss)
     for found, expected in zip(network, plain, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-7)
-    output = network.outputs(lift)[0]
+    output = network.outputs(lift - 0.8)[0]
     assert np.exp(output[1:] - output[0]).mean() == pytest.approx(
         pairwise_loss(plain, lift[0] - 0.8, Y[0])
     )
@@ -63,12 +63,14 @@ def test_equal_outputs_give_a_loss_of_one():
         ([0.9, -0.5, 0.1], [0, 0, 0], 1.0),
         ([0.9, -0.5, 0.1], [1, 1, 1], -0.6),
         ([-0.9, -0.8, 0.0, 0.6], [0, 1, 0, 1], 0.3),  # Two gaps misplace one label.
+        ([0.1, 0.11], [1, 0], 0.0),  # Both ends misplace one label.
+        ([0.7, 0.71], [1, 0], 0.6),
         ([0.2, 0.2, 0.8], [0, 1, 1], 0.5),  # Equal outputs cannot be parted.
     ],
 )
 def test_a_training_threshold_misplaces_fewest_labels(outputs, has, threshold):
     found = best_thresholds(np.array([outputs]), np.array([has], dtype=bool))
-    assert found == pytest.approx([threshold])
+    assert found == pytest.approx([threshold], abs=1e-9)
 
 
 def test_the_result_depends_on_neither_units_nor_sparse_storage():
@@ -78,3 +80,14 @@ def test_the_result_depends_on_neither_units_nor_sparse_storage():
     assert model.network_.input_weights.shape == (8, 2)
     for same in (sparse.csr_array(X), 50 * X - 3, sparse.csr_array(X - 0.5)):
         np.testing.assert_allclose(model.fit(same, Y).predict_proba(same), expected, atol=1e-8)
+
+
+def test_the_activation_is_tanh():
+    x = np.r_[np.linspace(-25, 25, 20_001), 1e-9, -1e300, 1e300][:, None]
+    network = Network(np.ones((1, 1)), np.zeros(1), np.full((1, 1), 3.0), np.zeros(1))
+    np.testing.assert_allclose(network.outputs(x), np.tanh(3 * np.tanh(x)), rtol=1e-12)
+
+
+def test_a_network_too_large_for_memory_is_refused():
+    with pytest.raises(ValueError, match="Select fewer features"):
+        BPMLL().fit(sparse.eye_array(4, 30_000), np.eye(4))

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from foldcube.methods import PCCMLRF, MLReliefF
+from foldcube.methods.matrices import range_gain
 from foldcube.methods.selection.relief_weights import relief_weights
 
 X = np.array([[1, 1, 0, 0], [1, 0, 0, 0], [1, 0.5, 0, 1], [0, 1, 1, 0], [0, 0, 1, 1]])
@@ -43,17 +44,17 @@ def plain_weights(X, Y, visits, k, pearson):
     return total / visits.sum()
 
 
-@given(st.integers(0, 999), st.sampled_from([0.1, 0.5, 1]), st.booleans(), st.integers(1, 30))
+@given(st.integers(0, 999), st.sampled_from([0.03, 0.1, 0.5, 1]), st.booleans(), st.integers(1, 30))
 def test_weights_equal_the_formula_with_duplicates_and_empty_rows(seed, density, pearson, k):
     rng = np.random.default_rng(seed)
-    X = rng.choice([-1, 1, 1, 2.5], (16, 9)) * (rng.random((16, 9)) < density)
+    X = rng.choice([-1, 1, 1, 2.5], (16, 14)) * (rng.random((16, 14)) < density)
     X[0], X[1], X[2], X[3], X[4] = 0, 0, 2, X[5], 2 * X[5]
     Y, visits = rng.random((16, 5)) < [0, 0.1, 0.3, 0.5, 0.6], rng.integers(3, size=16)
     expected = plain_weights(X, Y, visits, k, pearson)
     assert np.abs(expected).max() <= 1
     for form in (np.asarray, sparse.csr_array, sparse.csr_matrix):
         found = relief_weights(form(X), sparse.csr_array(Y), visits, k, pearson)
-        np.testing.assert_allclose(found, expected, atol=1e-9)
+        np.testing.assert_allclose(found * range_gain(form(X)), expected, atol=1e-9)
 
 
 def test_worked_example():

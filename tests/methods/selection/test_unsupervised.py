@@ -24,7 +24,7 @@ def test_variance_ranks_with_ties_to_the_first(form, unit):
 
 
 @forms
-@pytest.mark.parametrize("shape", [(40, 8), (9, 30)])
+@pytest.mark.parametrize("shape", [(40, 8), (9, 30), (60, 40)])
 def test_components_match_scikit_learn(form, shape):
     X, X_new = np.random.default_rng(0).random((2, *shape))
     fitted, peer = PrincipalComponents(5).fit(form(X)), PCA(5, svd_solver="full").fit(X)
@@ -34,8 +34,13 @@ def test_components_match_scikit_learn(form, shape):
 
 @forms
 def test_components_are_nested_despite_ties_and_stop_at_the_rank(form):
-    X = form(np.eye(12))
+    X = form(np.eye(20))
     every = PrincipalComponents(50).fit_transform(X)
-    assert every.shape == (12, 11)
+    assert every.shape == (20, 19)
     np.testing.assert_allclose(PrincipalComponents(3).fit_transform(X), every[:, :3], atol=1e-12)
     assert PrincipalComponents(2).fit_transform(form(np.ones((3, 4)))).tolist() == [[0]] * 3
+
+
+def test_a_large_offset_does_not_blur_the_variance():
+    X = np.random.default_rng(0).normal(1e9, [1, 2, 3], (500, 3))
+    np.testing.assert_allclose(TopVariance().fit(X).weights_, X.var(axis=0), rtol=1e-9)
