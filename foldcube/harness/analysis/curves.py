@@ -93,7 +93,8 @@ def label_aucs(design: Design, predictions: Predictions) -> np.ndarray:
 
 def training_score(entry: Entry, metric: Metric) -> float:
     """The metric on the cases that each model was fitted on; NaN if they are not stored."""
-    if "train_score" not in entry.method.node or not entry.finished or metric.needs == "region":
+    stored = "train_score" in entry.method.node and entry.finished
+    if not stored or not entry.method.offers(metric) or metric.needs == "region":
         return np.nan
     truth, values = entry.method.results.design.truth, []
     for scores, labels in zip(

@@ -102,8 +102,8 @@ class Design:
             self._resamples[resamples] = _draw_patients(self.patients, resamples)
         block = max(1, 2_000_000 // rows.size)
         for start in range(0, resamples, block):
-            counts = self._resamples[resamples][start : start + block]
-            yield counts.take(self.patient[rows], axis=1).astype(float)
+            counts = self._resamples[resamples][:, start : start + block]
+            yield counts[self.patient[rows]].astype(float).T
 
 
 def _draw_patients(patients: int, resamples: int) -> np.ndarray:
@@ -111,4 +111,4 @@ def _draw_patients(patients: int, resamples: int) -> np.ndarray:
     counts = np.empty((resamples, patients), np.uint8)
     for row in counts:
         row[:] = np.bincount(generator.integers(patients, size=patients), minlength=patients)
-    return counts
+    return np.ascontiguousarray(counts.T)  # Picking patients then copies whole rows.

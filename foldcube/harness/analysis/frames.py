@@ -10,8 +10,11 @@ from foldcube.harness.analysis.predictions import Point
 
 def frame_of(points: Sequence[Point], **columns: object) -> pd.DataFrame:
     """One row a point. Axes are held as objects, so that a gap does not turn 5 into 5.0."""
-    axes = {axis: [point.get(axis) for point in points] for axis in (points[0] if points else ())}
-    return pd.DataFrame(axes, index=range(len(points)), dtype=object).assign(**columns)
+    axes = {
+        axis: pd.Series([point.get(axis) for point in points], dtype=object)
+        for axis in (points[0] if points else ())
+    }
+    return pd.DataFrame(axes | columns, index=range(len(points)))
 
 
 def join(frames: Sequence[pd.DataFrame], before: list[str], after: list[str]) -> pd.DataFrame:

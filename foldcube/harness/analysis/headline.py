@@ -1,7 +1,8 @@
 """One score for each method, and whether one of them wins."""
 
 import itertools
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from foldcube.harness.analysis.paired import TESTS, Pair
 from foldcube.harness.analysis.predictions import Point, Predictions
 from foldcube.harness.analysis.results import MethodResults, Results, unfinished
 from foldcube.harness.analysis.scoring import Scores
-from foldcube.harness.analysis.significance import LEVEL, holm
+from foldcube.harness.analysis.significance import LEVEL, defined_mean, holm
 from foldcube.harness.store import PENDING
 from foldcube.methods.metrics import Metric
 
@@ -29,12 +30,16 @@ class Entry:
     predictions: Predictions
     chosen: np.ndarray
     basis: str
+    _scores: dict[str, Scores] = field(default_factory=dict, init=False, repr=False)
 
     def scores(self, metric: Metric) -> Scores:
-        predictions, levels = self.predictions, self.method.confidence_levels
-        if metric.needs == "region" and levels:
-            predictions = predictions.at_confidence(levels)
-        return Scores(self.method.results.design, predictions, metric, average=True)
+        if metric.name not in self._scores:
+            predictions, levels = self.predictions, self.method.confidence_levels
+            if metric.needs == "region" and levels:
+                predictions = predictions.at_confidence(levels)
+            design = self.method.results.design
+            self._scores[metric.name] = Scores(design, predictions, metric, average=True)
+        return self._scores[metric.name]
 
     @property
     def finished(self) -> bool:
@@ -70,6 +75,21 @@ def enter(method: MethodResults, at: Point | None = None) -> Entry:
     return Entry(
         method, predictions, chosen.reshape(len(chosen), -1), "; ".join(filter(None, [basis, size]))
     )
+
+
+def side_by_side(entries: Sequence[Entry], metrics: Sequence[Metric]) -> np.ndarray:
+    """(metrics, entries): the scores of one method's entries, found in one pass for speed."""
+    parts = [entry.predictions for entry in entries]
+    joined = Predictions(
+        np.concatenate([part.score for part in parts], axis=1),
+        np.concatenate([part.predicted for part in parts], axis=1),
+        parts[0].score_kind,
+        [point for part in parts for point in part.points],
+        [gap for part in parts for gap in part.gaps],
+    )
+    design, ends = entries[0].method.results.design, np.cumsum([len(p.points) for p in parts])
+    by_part = np.array([Scores(design, joined, metric).by_part for metric in metrics])
+    return np.column_stack([defined_mean(x.mean(1)) for x in np.split(by_part, ends[:-1], axis=1)])
 
 
 def _best_by_inner_score(method: MethodResults, among: np.ndarray) -> np.ndarray | None:

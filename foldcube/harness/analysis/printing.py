@@ -4,24 +4,18 @@ import json
 import textwrap
 
 import pandas as pd
-import xarray as xr
 from rich.cells import cell_len
 
 from foldcube.harness.analysis import summary
 from foldcube.harness.analysis.across import Scoreboard
 from foldcube.harness.analysis.comparison import POSTERIOR, Comparison
 from foldcube.harness.analysis.headline import Headline
-from foldcube.harness.analysis.results import Results
 from foldcube.harness.analysis.significance import LEVEL
 from foldcube.harness.analysis.wording import number, p_value, span
 
 
-def summary_text(tree: xr.DataTree) -> str:
-    """Which method wins, with each method's score, its interval and the test."""
-    return headline_text(Headline(Results(tree)))
-
-
 def headline_text(headline: Headline) -> str:
+    """Which method wins, with each method's score, its interval and the test."""
     blocks = [
         wrapped(" ".join(summary.verdict(headline))),
         aligned(summary.standings_table(headline)),

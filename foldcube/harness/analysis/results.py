@@ -4,6 +4,7 @@ import itertools
 import json
 from collections import Counter
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ import xarray as xr
 
 from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.design import Design
+from foldcube.harness.analysis.own_metrics import find_metric
 from foldcube.harness.analysis.predictions import Point, Predictions
 from foldcube.harness.analysis.scoring import LOO_BIAS, Scores, ranks_cases
 from foldcube.harness.store import FAILED, PENDING
-from foldcube.methods.metrics import METRICS, Metric, get_metric
+from foldcube.methods.metrics import METRICS, Metric
 
 CONFORMAL_LEVELS = (0.8, 0.9, 0.95)
 
@@ -45,11 +47,14 @@ class Results:
 
     @cached_property
     def study_metric(self) -> Metric:
-        return get_metric(self.study["validation"]["metric"])
+        return self._find_metric(self.study["validation"]["metric"])
+
+    def _find_metric(self, name: str) -> Metric:
+        return find_metric(name, Path(self.tree.attrs["study_file"]))
 
     def metric(self, name: str | None = None) -> Metric:
         """The named metric if this run can give it; by default, the one that leads the tables."""
-        metric = get_metric(name) if name else self.study_metric
+        metric = self._find_metric(name) if name else self.study_metric
         if self.design.leaves_one_out and ranks_cases(metric):
             if name:
                 raise InputError(f"{self.name} has no {name}: {LOO_BIAS}.")

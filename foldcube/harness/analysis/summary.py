@@ -9,7 +9,7 @@ import pandas as pd
 
 from foldcube.harness.analysis.headline import Headline, Standing
 from foldcube.harness.analysis.results import Results
-from foldcube.harness.analysis.scoring import LOO_BIAS
+from foldcube.harness.analysis.scoring import LOO_BIAS, ranks_cases
 from foldcube.harness.analysis.wording import (
     count,
     listing,
@@ -19,6 +19,7 @@ from foldcube.harness.analysis.wording import (
     p_value,
     span,
 )
+from foldcube.methods.metrics import METRICS
 
 FEW_SPLITS = 5
 
@@ -46,9 +47,12 @@ def verdict(headline: Headline) -> tuple[str, str]:
             f"Its {metric} is {score}. It differs from the runner-up, {rival.name}, {gap}."
         )
     level = listing((standing.name for standing in headline.level_with_leader), word="or")
+    beaten = [s.name for s in others if headline.against_leader(s.name).separated]
     return "No method is clearly the best.", (
         f"{leader.name} leads on {metric} with {score}, but the test does not separate it from "
         f"{level}. It differs from {rival.name} {gap}."
+        + f" It is clearly better than {listing(beaten, 5)}."
+        * bool(beaten)
     )
 
 
@@ -128,8 +132,9 @@ def _about_controls(headline: Headline) -> Iterator[str]:
 
 def _about_scores(headline: Headline) -> Iterator[str]:
     results, design = headline.results, headline.results.design
-    if results.metric().name != results.study_metric.name:
-        yield f"{results.study_metric.title} is not shown: {LOO_BIAS}."
+    wanted = METRICS.get(results.study["validation"]["metric"])
+    if wanted and design.leaves_one_out and ranks_cases(wanted):
+        yield f"{wanted.title} is not shown: {LOO_BIAS}."
     methods: dict[str, list[str]] = {}
     for standing in headline.standings:
         if standing.note and headline.entries[standing.name].finished:
@@ -151,7 +156,7 @@ def _about_uneven_sweeps(headline: Headline) -> Iterator[str]:
     if averaged and len(entries[0].predictions.points) == 1:
         yield (
             f"The mean over a sweep may understate {listing(averaged)}. With nothing tuned there "
-            "is no inner score to choose a point by; `foldcube compare` tests every point."
+            "is no inner score to choose a point by; the compare command tests each."
         )
 
 

@@ -76,13 +76,14 @@ def command(
 
 def present(run: Path) -> None:
     """Print a run's answer, and write its report."""
-    from foldcube.harness.analysis import summary_text
+    from foldcube.harness.analysis import Headline, Results, headline_text
     from foldcube.harness.report import write_report
     from foldcube.harness.store import load, run_status
 
     if run_status(run)["done"]:
-        click.echo(summary_text(load(run)))
-        write_report(run, figures=False)
+        headline = Headline(Results(load(run)))
+        click.echo(headline_text(headline))
+        write_report(run, figures=False, headline=headline)
 
 
 def conclude(run: Path, with_report: bool) -> int:

@@ -16,9 +16,9 @@ from foldcube.harness.analysis.frames import frame_of, join
 from foldcube.harness.analysis.paired import Pair
 from foldcube.harness.analysis.printing import differences_table
 from foldcube.harness.analysis.ranks import rank_methods
-from foldcube.harness.analysis.wording import listing, metric_name, number, p_value, span
+from foldcube.harness.analysis.wording import listing, metric_name, number
 from foldcube.harness.report import charts
-from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table
+from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table, crossed
 
 MOST_ROWS_DRAWN = 20
 
@@ -27,7 +27,8 @@ def standings(subject: Subject) -> Iterator[Block]:
     headline = subject.headline
     data = pd.DataFrame(headline.standings).rename(columns={"name": "method"})
     data.insert(2, "metric", subject.metric.name)
-    caption = " ".join(["One score a method, with its 95% interval.", *summary.bases(headline)])
+    caption = "One score a method. The p-values allow for the number of pairs; intervals do not."
+    caption = " ".join([caption, *summary.bases(headline)])
     yield Table("standings", caption, data, summary.standings_table(headline))
     if scored := [*headline.ranked[:MOST_ROWS_DRAWN], *headline.controls]:
         better = "Higher" if subject.metric.greater_is_better else "Lower"
@@ -56,8 +57,8 @@ def _ranks(subject: Subject) -> Iterator[Block]:
         apart[a, b] = apart[b, a] = headline.contests[first, second].separated
     ranks = dict(zip(names, rank_methods(scores).mean(0), strict=True))
     caption = (
-        f"Critical-difference diagram: mean rank over {len(scores)} splits. Splits are not separate "
-        "data sets, so the bars join methods that the adjusted paired test does not separate."
+        f"Critical-difference diagram: mean rank over {len(scores)} splits. Splits are not data "
+        "sets, so the bars join methods that the adjusted paired test does not separate."
     )
     yield Chart("ranks", caption, charts.rank_diagram(ranks, apart))
 
@@ -98,23 +99,17 @@ def every_metric(subject: Subject) -> Iterator[Block]:
         caption += (
             f" The positive class is {labels[1]}."
             if len(labels) == 2
-            else " AUC, sensitivity and specificity are means over the classes, each against the rest."
+            else " AUC, sensitivity and specificity are means over each class against the rest."
         )
+    kinds = {entry.method.score_kind for entry in subject.finished.values()}
+    if "brier" in metrics and len(kinds) > 1:
+        caption += " A blank means that the method gives no probabilities."
+    if "p_value" in kinds and subject.design.multilabel:
+        caption += " A conformal method's labels are its region at its own confidence setting."
     titles = pd.Series([metrics[name].title for name in data["metric"]])
     arrows = ["" if metrics[name].greater_is_better else " ↓" for name in data["metric"]]
     caption += " ↓ means that lower is better." * any(arrows) + _footnotes(data, titles)
-    yield Table("metrics", caption, data, _crossed(data, titles + arrows, "Metric"))
-
-
-def _crossed(data: pd.DataFrame, rows: pd.Series, title: str) -> pd.DataFrame:
-    """Values over their intervals, with a column for each method."""
-    table: dict[str, dict[str, str]] = {}
-    for row, (_, cell) in zip(rows, data.iterrows(), strict=True):
-        ends = "" if np.isnan(cell["low"]) else f"\n{span(cell['low'], cell['high'])}"
-        table.setdefault(row, {})[cell["method"]] = number(cell["value"]) + ends
-    shown = pd.DataFrame(list(table.values())).fillna("")
-    shown.insert(0, title, list(table), allow_duplicates=True)
-    return shown
+    yield Table("metrics", caption, data, crossed(data, titles + arrows, "Metric"))
 
 
 def _footnotes(data: pd.DataFrame, rows: pd.Series) -> str:
@@ -144,7 +139,7 @@ def subgroups(subject: Subject) -> Iterator[Block]:
             "of patients tested. Differences between subgroups are not tested."
         )
         caption += _footnotes(data, levels)
-        yield Table(f"by-{column}", caption, data, _crossed(data, rows, str(column)))
+        yield Table(f"by-{column}", caption, data, crossed(data, rows, str(column)))
 
 
 def ablation(subject: Subject) -> Iterator[Block]:

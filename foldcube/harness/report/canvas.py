@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import matplotlib
@@ -22,7 +23,7 @@ WIDTH = 280  # All lengths are in points.
 FONT_SIZE = 9
 LINE = 14
 INK, GREY, PALE = "#1c2430", "#66707c", "#dfe4ea"
-# Okabe and Ito's colours, less the yellow. Each has its own marker, so colour is never the only cue.
+# Okabe and Ito's colours, less the yellow. Each has its own marker, as a second cue.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#808080")
 MARKERS = "os^DvPXp"
 
@@ -37,6 +38,7 @@ _STYLE = {
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
+    "axes.titley": 1,  # Spares the search for a title's place.
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -78,7 +80,8 @@ def figure_style(embeds_fonts: bool) -> Iterator[None]:
 
 def fitted(text: object, room: float) -> str:
     """One printable line that fits the room, shortened in the middle if it must be."""
-    line = "".join(c if c.isprintable() else " " for c in str(text))
+    text = f"{text:g}" if isinstance(text, float) else str(text)
+    line = "".join(c if c.isprintable() else " " for c in text)
     shown, keep = line, min(len(line), 100)
     while keep > 2 and (len(shown) > 100 or text_width(shown) > room):
         keep -= 1 + keep // 20
@@ -86,6 +89,7 @@ def fitted(text: object, room: float) -> str:
     return shown
 
 
+@lru_cache(4096)
 def text_width(text: str) -> float:
     """Where a font is lacking, a Chinese character still takes its full width in a browser."""
     measured = text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0]

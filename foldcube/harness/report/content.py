@@ -1,14 +1,16 @@
 """What a report is made of. All text here is plain; each writer escapes it for its own format."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from foldcube.harness.analysis.headline import Entry, Headline
-from foldcube.harness.analysis.wording import number
+from foldcube.harness.analysis.results import MethodResults
+from foldcube.harness.analysis.wording import number, span
 
 MOST_SERIES = 8
 
@@ -50,6 +52,18 @@ class Table:
         return number(cell) if isinstance(cell, float) else str(cell)
 
 
+def crossed(data: pd.DataFrame, rows: pd.Series, title: str) -> pd.DataFrame:
+    """Values over their intervals, with a column for each method."""
+    table: dict[str, dict[str, str]] = {}
+    cells = data[["method", "value", "low", "high"]].itertuples(index=False)
+    for row, (method, value, low, high) in zip(rows, cells, strict=True):
+        ends = "" if np.isnan(low) else f"\n{span(low, high)}"
+        table.setdefault(row, {})[method] = number(value) + ends
+    shown = pd.DataFrame(list(table.values())).fillna("")
+    shown.insert(0, title, list(table), allow_duplicates=True)
+    return shown
+
+
 class Prose(NamedTuple):
     """Paragraphs or, with a ``heading``, a list that opens on a click."""
 
@@ -75,14 +89,23 @@ class Subject:
     def __init__(self, headline: Headline) -> None:
         self.headline, self.results = headline, headline.results
         self.design, self.metric = headline.results.design, headline.metric
-        best = [standing.name for standing in headline.standings[:MOST_SERIES]]
-        # In the study's order, so that a method keeps its colour when the ranking changes.
-        self.drawn = [name for name in self.results.methods if name in best]
+        self.drawn = [method.name for method in self.best_placed(lambda method: True)]
         self.finished: dict[str, Entry] = {
             standing.name: headline.entries[standing.name]
             for standing in headline.standings
             if headline.entries[standing.name].finished
         }
+
+    def best_placed(self, suits: Callable[[MethodResults], bool]) -> list[MethodResults]:
+        """In the study's order, so that a method keeps its colour when the ranking changes."""
+        methods = self.results.methods
+        best = [s.name for s in self.headline.standings if suits(methods[s.name])][:MOST_SERIES]
+        return [method for name, method in methods.items() if name in best]
+
+    def colour_order(self, names: list[str]) -> list[str]:
+        """Drawn methods keep their places, and others take those that are free."""
+        newcomers = iter(name for name in names if name not in self.drawn)
+        return [name if name in names else next(newcomers, name) for name in self.drawn]
 
     def drawn_entries(self, score_kind: str | None = None) -> dict[str, Entry]:
         entries = {name: self.finished[name] for name in self.drawn if name in self.finished}

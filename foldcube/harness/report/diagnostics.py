@@ -129,7 +129,7 @@ def label_auc(subject: Subject) -> Iterator[Block]:
         )
         figure = charts.dots(top, subject.drawn, labels[:COMMONEST_LABELS], "AUC")
         yield Chart("label-auc", f"AUC of {which} against the rest.", figure)
-    caption = "Each label's AUC. It is the mean over the test parts that have a case with it and one without."
+    caption = "Each label's AUC. It is the mean over the test parts with cases on both sides."
     if len(design.parts) > design.repeats:
         whole = replace(design, pool_folds=True)
         areas |= {

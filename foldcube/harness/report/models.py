@@ -3,14 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from foldcube.harness.analysis.headline import Entry
 from foldcube.harness.analysis.results import MethodResults, axis_values
+from foldcube.harness.analysis.wording import count
+from foldcube.harness.explanation import rule_sentences
 from foldcube.harness.report import charts
-from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table
+from foldcube.harness.report.content import MOST_SERIES, Block, Chart, Prose, Subject, Table
 from foldcube.harness.report.sweeps import Sweep
 from foldcube.harness.store import DONE
 
@@ -19,18 +22,18 @@ MOST_SPLITS_READ = 100
 
 
 def feature_weights(subject: Subject) -> Iterator[Block]:
-    """One figure for each distinct selection, however many methods share it."""
-    seen = set()
-    for name in subject.drawn:
-        method = subject.results.methods[name]
-        steps = subject.results.study["methods"][name]["features"]
+    """One figure for each distinct selection, however many methods share it; then the tables."""
+    found: dict[str, list[Block]] = {}
+    for name, method in subject.results.methods.items():
+        settings = subject.results.study["methods"][name]
+        steps, inside = settings["features"], settings["estimator"] == "ml-prdf"
         for selector in method.axes.get("selector", [steps["select"]]):
             key = json.dumps([selector, steps["params"], steps["set"], method.control])
-            if selector == "none" or key in seen:
-                continue
-            if selections := _selections(method, selector):
-                seen.add(key)
-                yield from _weights(selector, name, selections)
+            wanted = (selector != "none" or inside) and key not in found
+            if wanted and len(found) < MOST_SERIES and (kept := _selections(method, selector)):
+                found[key] = list(_weights(name if selector == "none" else selector, name, kept))
+    blocks = [block for pair in found.values() for block in pair]
+    yield from sorted(blocks, key=lambda block: isinstance(block, Table))
 
 
 def _selections(method: MethodResults, selector: str) -> list[dict[str, list]]:
@@ -40,33 +43,32 @@ def _selections(method: MethodResults, selector: str) -> list[dict[str, list]]:
     point |= {"selector": selector} if "selector" in point else {}
     done = np.flatnonzero(method.status[:, method.points.index(point)] == DONE)[:MOST_SPLITS_READ]
     place = (method.axes[axis].index(value) for axis, value in point.items())
-    texts = method.node["details"][(slice(MOST_SPLITS_READ), *place)].values[
-        done[done < MOST_SPLITS_READ]
-    ]
-    return [found for text in texts if text and (found := json.loads(text).get("selection"))]
+    texts = method.node["details"][(done, *place)].values if done.size else ()
+    return [kept for text in texts if text and (kept := _selection(json.loads(text)))]
+
+
+def _selection(details: dict[str, Any]) -> dict[str, list] | None:
+    """What the study's selector kept, or else what the model itself did."""
+    model = details.get("model", {})
+    if "selection" in details or "inputs" not in details or "feature_weights" not in model:
+        return details.get("selection")
+    names, weights = details["inputs"]["feature"], model["feature_weights"]
+    kept = model["kept"]
+    return {"feature": [names[j] for j in kept], "weight": [weights[j] for j in kept]}
 
 
 def _weights(selector: str, method: str, selections: list[dict[str, list]]) -> Iterator[Block]:
-    kept = pd.concat([pd.DataFrame(selection) for selection in selections]).astype(
-        {"weight": float}
-    )
-    data = (
-        kept.groupby("feature", sort=False)["weight"]
-        .agg(splits="size", weight="mean")
-        .reset_index()
-    )
-    data = data.sort_values(["splits", "weight"], ascending=False)
+    kept = pd.concat(map(pd.DataFrame, selections)).astype({"weight": float})
+    data = kept.groupby("feature", sort=False)["weight"].agg(splits="size", weight="mean")
+    data = data.reset_index().sort_values(["splits", "weight"], ascending=False)
     top = data.head(MOST_FEATURES_DRAWN).dropna().sort_values("weight", ascending=False)
-    source = f"{selector} kept for {method}, in {len(selections)} splits"
     if len(top):
         figure = charts.bars(top["feature"].tolist(), top["weight"].to_numpy(), "Mean weight")
         caption = f"The {len(top)} features that {selector} kept most often, by their mean weight."
         yield Chart(f"weights-{selector}", caption, figure)
-    yield Table(f"weights-{selector}", f"The features that {source}.", data, folded=True)
-
-
-def rule_sentences(tree, name):  # TEMP
-    return []
+    whose = f" for {method}" * (method != selector)
+    caption = f"The features that {selector} kept{whose}, in {count(len(selections), 'split')}."
+    yield Table(f"weights-{selector}", caption, data, folded=True)
 
 
 def rules(subject: Subject) -> Iterator[Block]:
@@ -108,7 +110,13 @@ def cpu_time(subject: Subject, sweeps: list[Sweep]) -> Iterator[Block]:
         "are shared between cells, and counted apart."
     )
     if rows:
-        yield Table("cpu", caption, pd.DataFrame(rows, columns=columns))
+        data = pd.DataFrame(rows, columns=columns)
+        shown = data.assign(**{name: data[name].map(_two_digits) for name in columns[2:]})
+        yield Table("cpu", caption, data, shown)
+
+
+def _two_digits(seconds: float) -> str:
+    return f"{seconds:,.0f}" if seconds >= 9.95 else f"{round(seconds, 4):.2g}"
 
 
 def _seconds_a_split(entry: Entry) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
 from foldcube.harness.analysis.curves import Curve
 from foldcube.harness.analysis.exports import score_columns
@@ -11,9 +10,9 @@ from foldcube.harness.analysis.frames import frame_of, join
 from foldcube.harness.analysis.headline import Entry
 from foldcube.harness.analysis.results import MethodResults
 from foldcube.harness.analysis.scoring import Scores
-from foldcube.harness.analysis.wording import listing, number, span
+from foldcube.harness.analysis.wording import listing
 from foldcube.harness.report import charts
-from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table
+from foldcube.harness.report.content import Block, Chart, Prose, Subject, Table, crossed
 from foldcube.methods.metrics import METRICS
 
 LEVELS = [level / 100 for level in range(50, 100)]
@@ -22,6 +21,12 @@ THRESHOLDED = (
     "subset_accuracy", "hamming_loss", "region_one_error", "region_coverage",
     "region_ranking_loss", "region_average_precision",
 )  # fmt: skip
+REGION_CAPTIONS = {
+    "containment": "How often the region holds every true label. A valid method stays on or above "
+    "the dashed line.",
+    "region_size": "The mean number of labels in a region. At equal containment, smaller is "
+    "better.",
+}
 
 
 def conformal(subject: Subject) -> Iterator[Block]:
@@ -33,12 +38,10 @@ def conformal(subject: Subject) -> Iterator[Block]:
         yield Prose(
             [f"In paper mode containment is not guaranteed. That is so of {listing(loose)}."]
         )
-    found = {n: _by_level(e, LEVELS, ["containment", "region_size"]) for n, e in entries.items()}
+    found = {n: _by_level(e, LEVELS, list(REGION_CAPTIONS)) for n, e in entries.items()}
     ends = np.array([LEVELS[0], 1])
-    for name, guides, caption in (
-        ("containment", {"promised": Curve(ends, ends)}, "How often the region holds every true label. A valid method stays on or above the dashed line."),
-        ("region_size", {}, "The mean number of labels in a region. At equal containment, smaller is better."),
-    ):  # fmt: skip
+    for name, caption in REGION_CAPTIONS.items():
+        guides = {"promised": Curve(ends, ends)} if name == "containment" else {}
         series = {method: curves[name] for method, curves in found.items()}
         titles = "Confidence", METRICS[name].title
         yield Chart(name, caption, charts.lines(series, subject.drawn, titles, guides))
@@ -50,23 +53,18 @@ def _containment_table(subject: Subject, entries: dict[str, Entry]) -> Table:
     for name, entry in entries.items():
         for level in _tabled_levels(entry.method):
             regions = entry.predictions.at_confidence([level])
-            held, size = (
-                Scores(subject.design, regions, METRICS[metric], average=True)
-                for metric in ("containment", "region_size")
-            )
-            columns = {**score_columns(held), "region_size": size.value}
-            frames.append(frame_of([{"confidence": level}], method=name, **columns))
-    data = join(frames, ["method"], ["metric", "value", "low", "high", "region_size"])
-    shown = pd.DataFrame(
-        {
-            "Method": data["method"],
-            "Confidence": data["confidence"],
-            "Containment": data["value"].map(number),
-            "95% interval": [span(*ends) for ends in data[["low", "high"]].to_numpy()],
-            "Region size": data["region_size"].map(number),
-        }
+            for metric in REGION_CAPTIONS:
+                scores = Scores(subject.design, regions, METRICS[metric], average=True)
+                frames.append(
+                    frame_of([{"confidence": level}], method=name, **score_columns(scores))
+                )
+    data = join(frames, ["method"], ["metric", "value", "low", "high"])
+    data = data.sort_values(["metric", "confidence"], kind="stable")
+    rows = data["metric"].map(lambda name: METRICS[name].title) + data["confidence"].map(
+        " at {}".format
     )
-    return Table("containment", "Containment and mean region size.", data, shown, labels=2)
+    caption = "Containment and mean region size at each confidence, with 95% intervals."
+    return Table("containment", caption, data, crossed(data, rows, "Metric"))
 
 
 def thresholds(subject: Subject) -> Iterator[Block]:
@@ -80,7 +78,7 @@ def thresholds(subject: Subject) -> Iterator[Block]:
         yield Prose([
             "A higher confidence grows a conformal region. For other methods it is the cut on each "
             "label's probability, and shrinks the set. The ranking metrics here are of the 0/1 "
-            "region, not of the scores."
+            "region, not of the scores. Sweeps are reduced as in the standings."
         ])  # fmt: skip
         for name in THRESHOLDED:
             series, metric = (

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from foldcube.harness.analysis.choice import choose_test
 from foldcube.harness.analysis.curves import Curve, training_score
 from foldcube.harness.analysis.frames import frame_of, join
-from foldcube.harness.analysis.headline import Entry, enter
+from foldcube.harness.analysis.headline import Entry, enter, side_by_side
 from foldcube.harness.analysis.paired import TESTS, Pair
 from foldcube.harness.analysis.results import MethodResults, axis_values
 from foldcube.harness.analysis.scoring import Scores
@@ -30,23 +31,24 @@ MOST_VALUES = 40
 
 
 class Sweep:
-    """Each drawn method at each value of one axis. Its other axes are reduced as in the answer."""
+    """The methods with one axis, at each of its values. Other axes are reduced as in the answer."""
 
     def __init__(self, subject: Subject, axis: str) -> None:
         self.subject, self.axis, self.title = subject, axis, AXIS_TITLES.get(axis, axis)
         self.heading = AXIS_TITLES.get(axis, f"Sweep of {axis}")
         self.noun = AXIS_TITLES[axis].lower() if axis in AXIS_TITLES else axis
-        methods = [subject.results.methods[name] for name in subject.drawn]
-        values = list(dict.fromkeys(v for method in methods for v in method.axes.get(axis, [])))
+        methods = subject.best_placed(lambda method: axis in method.axes)
+        self.order = subject.colour_order([method.name for method in methods])
+        values = list(dict.fromkeys(v for method in methods for v in method.axes[axis]))
         self.numeric = not any(isinstance(value, str | bool) for value in values)
         values = sorted(values) if self.numeric else values
+        self.training_score = cache(training_score)
         self.values: list[Any] = values[:: -(-len(values) // MOST_VALUES)]
         self.entries: dict[str, dict[Any, Entry]] = {
             method.name: {
                 v: enter(method, {axis: v}) for v in self.values if v in method.axes[axis]
             }
             for method in methods
-            if axis in method.axes
         }
 
     def chart(
@@ -65,7 +67,7 @@ class Sweep:
         heights = {method: y for method, y in heights.items() if not np.isnan(y).all()}
         if not heights:
             return
-        order = self.subject.drawn
+        order = self.order
         if self.numeric:
             series = {
                 method: Curve(np.flatnonzero(y == y), y[y == y]) for method, y in heights.items()
@@ -77,7 +79,7 @@ class Sweep:
 
 
 def swept_axes(subject: Subject) -> list[Sweep]:
-    methods = [subject.results.methods[name] for name in subject.drawn]
+    methods = subject.results.methods.values()
     axes = dict.fromkeys(a for method in methods for a, v in method.axes.items() if len(v) > 1)
     return [Sweep(subject, axis) for axis in axes]
 
@@ -98,12 +100,9 @@ def along(sweep: Sweep) -> Iterator[Block]:
             "gap",
             "|Training − test|",
             f"The gap between {metric_name(lead)} on training and on test cases.",
-            lambda e: (
-                abs(training_score(e, lead) - test_score(e)) if e.method.offers(lead) else np.nan
-            ),
+            lambda entry: abs(sweep.training_score(entry, lead) - test_score(entry)),
         )
-    if len(sweep.entries) > 1:
-        yield from _starred(sweep)
+    yield from _starred(sweep)
     yield _every_value(sweep)
 
 
@@ -111,16 +110,19 @@ def _measure(metric: Metric) -> Callable[[Entry], float]:
     return lambda entry: entry.scores(metric).value[0] if entry.method.offers(metric) else np.nan
 
 
+def _beside_the_leader(sweep: Sweep) -> dict[tuple[Any, str], Scores]:
+    """By value and method, best placed first. A leader without the axis has one score for all."""
+    headline, scores = sweep.subject.headline, {}
+    for place, name in enumerate(s.name for s in headline.standings if s.name in headline.scores):
+        unswept = dict.fromkeys(sweep.values if place == 0 else (), headline.entries[name])
+        for value, entry in sweep.entries.get(name, unswept).items():
+            scores[value, name] = entry.scores(headline.metric)
+    return scores
+
+
 def _starred(sweep: Sweep) -> Iterator[Block]:
-    subject, metric = sweep.subject, sweep.subject.metric
-    names = [s.name for s in subject.headline.standings if s.name in subject.drawn]
-    scores: dict[tuple[Any, str], Scores] = {}
-    for value, name in itertools.product(sweep.values, names):
-        if name not in sweep.entries and name in subject.headline.scores:
-            scores[value, name] = subject.headline.scores[name]
-        elif value in sweep.entries.get(name, {}) and name in subject.headline.scores:
-            scores[value, name] = sweep.entries[name][value].scores(metric)
-    names = [name for name in names if any((value, name) in scores for value in sweep.values)]
+    design, metric, scores = sweep.subject.design, sweep.subject.metric, _beside_the_leader(sweep)
+    names = list(dict.fromkeys(name for _, name in scores))
     pairs = {
         (value, a, b): Pair(scores[value, a], scores[value, b])
         for value in sweep.values
@@ -131,7 +133,7 @@ def _starred(sweep: Sweep) -> Iterator[Block]:
         return
     test = choose_test(list(pairs.values()))
     adjusted = dict(zip(pairs, holm([test.run(pair).p[0] for pair in pairs.values()]), strict=True))
-    plain = subject.design.kind == "holdout" and subject.design.repeats > 1
+    plain = design.kind == "holdout" and design.repeats > 1
     rows, shown = [], {value: dict.fromkeys(names, "") for value in sweep.values}
     for (value, name), cell in scores.items():
         key = value, names[0], name
@@ -162,10 +164,13 @@ def _every_value(sweep: Sweep) -> Table:
     for name, entries in sweep.entries.items():
         method = sweep.subject.results.methods[name]
         metrics = [metric for metric in method.metrics() if metric.needs != "region"]
-        columns = {m.title: [e.scores(m).value[0] for e in entries.values()] for m in metrics}
+        if not entries:  # A long axis was thinned out.
+            continue
+        tested = side_by_side(list(entries.values()), metrics)
+        columns = {metric.title: row for metric, row in zip(metrics, tested, strict=True)}
         for metric in filter(method.offers, (lead, METRICS["macro_f1"])):
-            values = [training_score(entry, metric) for entry in entries.values()]
-            columns[f"{metric.title}, training"] = values
+            trained = [sweep.training_score(entry, metric) for entry in entries.values()]
+            columns[f"{metric.title}, training"] = trained
         frames.append(frame_of([{sweep.axis: value} for value in entries], method=name, **columns))
     data = join(frames, ["method"], []).dropna(axis=1, how="all")
     caption = f"Every metric by {sweep.noun}."

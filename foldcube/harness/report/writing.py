@@ -33,10 +33,15 @@ MOST_ROWS_ON_THE_PAGE = 300
 MANIFEST = ".report-files.json"
 
 
-def write_report(run_folder: str | os.PathLike[str], figures: bool = True) -> Path:
-    """Write ``report.html`` in a run's folder and, with ``figures``, the files for a paper."""
+def write_report(
+    run_folder: str | os.PathLike[str], figures: bool = True, headline: Headline | None = None
+) -> Path:
+    """Write ``report.html`` in a run's folder and, with ``figures``, the files for a paper.
+
+    Pass the run's ``headline`` if it is at hand, so that nothing is read or scored twice.
+    """
     folder = Path(run_folder)
-    headline = Headline(Results(load(folder)))
+    headline = headline or Headline(Results(load(folder)))
     folder = folder.parent if (folder / ".zgroup").exists() else folder
     with canvas.figure_style(embeds_fonts=figures):
         sections = sections_of(Subject(headline))
@@ -85,7 +90,9 @@ def sections_of(subject: Subject) -> list[Section]:
 def _page(headline: Headline, sections: list[Section], drawings: dict[Chart, str]) -> str:
     results, caveats = headline.results, summary.caveats(headline)
     if len(results.methods) > MOST_SERIES:
-        caveats.append(f"Curves and sweeps show the {MOST_SERIES} best placed methods.")
+        caveats.append(
+            f"Each figure of curves shows at most the {MOST_SERIES} best placed methods."
+        )
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
