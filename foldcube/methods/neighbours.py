@@ -106,6 +106,7 @@ class EuclideanSpace:
 
 class Scratch(NamedTuple):
     barrier: np.ndarray  # For each pool, as in `strides`.
+    span: np.ndarray  # Each pool's members lie in the whole strides from [0] to [1].
     rank: int  # So many members hold ``width`` that are not hidden.
     minima: np.ndarray
     distance: np.ndarray  # Of each row, from the query that `measured_for` names.
@@ -123,9 +124,11 @@ class Search:
         self.owner = np.full(n_queries, NOBODY) if owner is None else owner.astype(np.int64)
         barrier = np.full((n_pools, whole_strides(n_rows)), np.inf, np.float32)
         barrier[:, :n_rows] = np.where(pools.times > 0, -np.inf, np.inf)
+        used = (barrier < 0).reshape(n_pools, -1, STRIDE).any(axis=2)
+        span = STRIDE * np.column_stack([used.argmax(1), used.shape[1] - used[:, ::-1].argmax(1)])
         rank = width + (0 if owner is None else int(np.bincount(pools.owner).max()))
         minima, measured_for = np.empty(STRIDE, np.float32), np.empty(n_rows, np.int32)
-        self.scratch = Scratch(barrier, rank, minima, np.empty(n_rows), measured_for)
+        self.scratch = Scratch(barrier, span, rank, minima, np.empty(n_rows), measured_for)
 
     def add(self, block: slice, keys: np.ndarray, points: Points = NO_POINTS) -> None:
         """Take ``float32`` keys, or their lower bounds, in lines of whole strides."""
@@ -179,7 +182,8 @@ def _select(
     bounded = len(points.rows) > 0
     for query in range(len(keys)):
         for pool in range(len(pools.times)):
-            line, barrier = keys[query], scratch.barrier[pool]
+            start, stop = scratch.span[pool, 0], scratch.span[pool, 1]
+            line, barrier = keys[query, start:stop], scratch.barrier[pool, start:stop]
             best_key, best_row = found.key[query, pool], found.row[query, pool]
             hidden = owner[query] if pools.hides_own[pool] else NOBODY
             limit = _enough_are_within(line, barrier, scratch)
@@ -190,11 +194,11 @@ def _select(
             for stride in range(len(line) // STRIDE):
                 hits = bits_below(line, barrier, stride, np.float32(limit))
                 while hits:
-                    row = np.uint64(STRIDE * stride + count_bits(~hits & (hits - ONE)))
+                    row = np.uint64(start + STRIDE * stride + count_bits(~hits & (hits - ONE)))
                     hits &= hits - ONE
-                    if line[row] > limit or pools.owner[row] == hidden:
+                    if keys[query, row] > limit or pools.owner[row] == hidden:
                         continue
-                    key = _measured(points, query, row, scratch) if bounded else line[row]
+                    key = _measured(points, query, row, scratch) if bounded else keys[query, row]
                     for _ in range(pools.times[pool, row]):
                         _insert(best_key, best_row, key, row)
                     last = best_key[-1] / points.unit

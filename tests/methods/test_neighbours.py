@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldcube.methods.neighbours import EuclideanSpace, Pools
@@ -11,21 +11,25 @@ TABLES = {
     "one huge feature": lambda X: np.column_stack([X[:, 1:], 1e7 * (X[:, 0] > 0)]),
     "tight clusters": lambda X: np.sign(X) + 1e-5 * X,
     "constant": np.zeros_like,
+    "tiny": lambda X: X * 1e-10,
+    "one outlier": lambda X: np.vstack([X[:1] * 1e5, X[1:]]),
     "huge": lambda X: X * 2.0**150,
 }
 
 
+@settings(max_examples=120)
 @given(
     seed=st.integers(0, 10**6),
     table=st.sampled_from(sorted(TABLES)),
     n_features=st.sampled_from([1, 3, 70]),
-    width=st.sampled_from([1, 7, 300]),
+    width=st.sampled_from([1, 7, 30, 300]),
 )
 def test_search_equals_sorting_all_distances(seed, table, n_features, width):
     rng = np.random.default_rng(seed)
     points = TABLES[table](rng.normal(size=(160, n_features)))
     X, queries = points[:150], np.vstack([points[140:], points[:1] + 1e45])
     times = rng.integers(3, size=(2, 150), dtype=np.int32)
+    times[0, : seed % 150] = 0
     pools, owner = Pools(times, np.arange(150) // 2, np.array([True, False])), np.arange(70, 91)
     space = EuclideanSpace(X)
     found, distances = space.nearest(queries, pools, width, owner), space.keys(queries)

@@ -21,6 +21,12 @@ class Cohort(NamedTuple):
         patient = np.unique(self.patient[rows], return_inverse=True)[1]
         return Cohort(self.X[rows], self.Y[rows], patient, self.multilabel)
 
+    def sorted_by_class(self) -> "Cohort":
+        """With each class's rows together, where they are quicker to search."""
+        if self.multilabel:
+            return self
+        return self.take(np.argsort(self.Y.argmax(axis=1), kind="stable"))
+
 
 class Plan(NamedTuple):
     """``ks`` are the values of K that one fit serves; ``by_label`` is class-conditional."""

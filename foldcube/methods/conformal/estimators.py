@@ -69,7 +69,9 @@ class ConformalKNN(Conformal):
         self.random_state = random_state
 
     def _fit_scorer(self, cohort: Cohort, plan: Plan) -> Scorer:
-        return PoolScorer(EuclideanSpace(cohort.X), patient_pools(cohort), plan.ks)
+        cohort = cohort.sorted_by_class()
+        space = EuclideanSpace(cohort.X)
+        return PoolScorer(space, patient_pools(cohort), plan.ks, cohort.multilabel)
 
     def _fit_on_all(self, cohort: Cohort, plan: Plan) -> Ranker:
         return PaperPools.fit(EuclideanSpace(cohort.X), cohort, plan, self.twins)
@@ -112,26 +114,29 @@ class ConformalForest(Conformal):
         self.at_least_one = at_least_one
         self.random_state = random_state
 
-    def _grow(self, cohort: Cohort, plan: Plan) -> tuple[ForestSpace, np.ndarray]:
-        """The forest, and each row's leaves in the trees that did not draw it."""
+    def _grow(self, cohort: Cohort, plan: Plan) -> tuple[ForestSpace, np.ndarray, np.ndarray]:
+        """The forest, with each row's leaf and number of draws in each tree."""
         seeds = tree_seeds(plan.seed, self.n_estimators)
         draws = draw_patients(seeds, cohort.patient, cohort.n_patients)
         trees = grow_on_copies(cohort, draws, seeds)
         leaves = trees.leaves(cohort.X)
-        return ForestSpace.of(trees, leaves), np.where(draws == 0, leaves, np.int32(SKIPPED))
+        return ForestSpace.of(trees, leaves), leaves, draws
 
     def _fit_scorer(self, cohort: Cohort, plan: Plan) -> Scorer:
-        return PoolScorer(self._grow(cohort, plan)[0], patient_pools(cohort), plan.ks)
+        cohort = cohort.sorted_by_class()
+        space = self._grow(cohort, plan)[0]
+        return PoolScorer(space, patient_pools(cohort), plan.ks, cohort.multilabel)
 
     def _fit_on_all(self, cohort: Cohort, plan: Plan) -> Ranker:
-        space, out_of_bag = self._grow(cohort, plan)
+        space, leaves, draws = self._grow(cohort, plan)
         if self.mode == "paper":
             return PaperPools.fit(space, cohort, plan, self.twins)
-        pools = patient_pools(cohort)
+        pools, out_of_bag = patient_pools(cohort), np.where(draws, np.int32(SKIPPED), leaves)
         near = space.by_leaf.nearest(out_of_bag, pools, width_for(plan.ks, pools), cohort.patient)
         strangeness = pool_scores(near.key, plan.ks, True)
         scores = patient_scores(strangeness, cohort.Y, cohort.patient, plan.by_label)
-        return HeldOut([(PoolScorer(space, pools, plan.ks), np.sort(scores, axis=1))])
+        scorer = PoolScorer(space, pools, plan.ks, cohort.multilabel)
+        return HeldOut([(scorer, np.sort(scores, axis=1))])
 
     def _left_out_of_all(self, cohort: Cohort, plan: Plan) -> Ranker:
         twins = self.twins if self.mode == "paper" else None

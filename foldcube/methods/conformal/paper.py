@@ -52,7 +52,7 @@ class PaperPools(NamedTuple):
         pools = copy_pools(cohort, twins)
         near = space.nearest(cohort.X, pools, width_for(plan.ks, pools), pools.owner)
         copies = Copies(*np.nonzero(cohort.Y), of_copies(near.key, cohort.Y))
-        return cls(PoolScorer(space, pools, plan.ks), copies, plan)
+        return cls(PoolScorer(space, pools, plan.ks, cohort.multilabel), copies, plan)
 
     def tally(self, X: Any) -> Tally:
         scorer, tallies = self.scorer, []

@@ -52,15 +52,33 @@ class PoolScorer(NamedTuple):
     space: Space
     pools: Pools
     ks: np.ndarray
+    multilabel: bool
 
     @property
     def by_proximity(self) -> bool:
         return not isinstance(self.space, EuclideanSpace)
 
     def strangeness(self, X: Any) -> np.ndarray:
-        width, starts = width_for(self.ks, self.pools), range(0, X.shape[0], CASES_AT_ONCE)
-        found = (self.space.nearest(X[i : i + CASES_AT_ONCE], self.pools, width) for i in starts)
-        return np.hstack([pool_scores(near.key, self.ks, self.by_proximity) for near in found])
+        starts = range(0, X.shape[0], CASES_AT_ONCE)
+        found = (self._nearest_keys(X[start : start + CASES_AT_ONCE]) for start in starts)
+        return np.hstack([pool_scores(keys, self.ks, self.by_proximity) for keys in found])
+
+    def _nearest_keys(self, X: Any) -> np.ndarray:
+        (times, owner, hides_own), width = self.pools, width_for(self.ks, self.pools)
+        if self.multilabel:
+            return self.space.nearest(X, self.pools, width).key
+        same = self.space.nearest(X, Pools(times[::2], owner, hides_own[::2]), width).key
+        return np.stack([same, _of_other_classes(same)], axis=2).reshape(len(same), -1, width)
+
+
+def _of_other_classes(same: np.ndarray) -> np.ndarray:
+    """A class's other pool is the other classes. Its nearest are in twice as many of all."""
+    n_cases, n_classes, width = same.shape
+    keys = same.reshape(n_cases, -1)
+    nearest = keys.argsort(axis=1)[:, : 2 * width]
+    own = (nearest // width)[:, None] == np.arange(n_classes)[:, None]
+    others = np.where(own, np.inf, np.take_along_axis(keys, nearest, axis=1)[:, None])
+    return np.sort(others, axis=2)[..., :width]
 
 
 def pool_scores(keys: np.ndarray, ks: np.ndarray, by_proximity: bool) -> np.ndarray:

@@ -100,7 +100,7 @@ def _sort_by_leaf(leaves: np.ndarray, start: np.ndarray, row: np.ndarray) -> Non
 def _count_shared(leaves: np.ndarray, start: np.ndarray, row: np.ndarray, keys: np.ndarray) -> None:
     for tree in range(leaves.shape[0]):
         for query in range(leaves.shape[1]):
-            leaf = leaves[tree, query]
-            if leaf != SKIPPED:
-                for entry in range(start[leaf], start[leaf + 1]):
-                    keys[query, row[entry]] -= np.float32(1)
+            if leaves[tree, query] != SKIPPED:
+                leaf, line = np.uint64(leaves[tree, query]), keys[query]
+                for entry in range(start[leaf], start[leaf + np.uint64(1)]):
+                    line[row[entry]] -= np.float32(1)

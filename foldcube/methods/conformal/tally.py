@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from foldcube.methods.compiled import kernel
-from foldcube.methods.forest.bits import step
 
 # Scores this close are equal but for rounding. Counting them as ties can only widen a region.
 TIE = 1e-9
@@ -71,43 +70,30 @@ def _tie_range(strangeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def tally_sorted(calibration: np.ndarray, strangeness: np.ndarray) -> Tally:
     """Rank many cases among calibration scores that are sorted along their middle axis."""
-    low, high = (np.ascontiguousarray(bound) for bound in _tie_range(strangeness))
-    lists = np.array(calibration.swapaxes(1, 2), order="C")
-    sizes = (lists == lists).sum(axis=2)  # NaN sorts last.
-    greater, at_least = np.empty((2, *strangeness.shape), np.int64)
-    _rank_all(lists, sizes, low, high, greater, at_least)
-    return Tally(greater, at_least, np.broadcast_to(sizes[:, None], low.shape), strangeness)
+    low, high = _tie_range(strangeness)
+    greater, at_least, total = np.empty((3, *strangeness.shape), np.int64)
+    for k, column in np.ndindex(len(calibration), calibration.shape[2]):
+        scores = calibration[k, :, column]
+        scores = scores[~np.isnan(scores)]
+        at = (k, slice(None), column if calibration.shape[2] > 1 else slice(None))
+        below = np.zeros(low[at].shape, np.int64)
+        _count_below(scores, np.array(low[at], order="C").ravel(), below.ravel())
+        total[at], at_least[at] = len(scores), len(scores) - below
+        tied = np.append(scores, np.nan)[below] <= high[at]
+        below[tied] = scores.searchsorted(high[at][tied], side="right")
+        greater[at] = len(scores) - below
+    return Tally(greater, at_least, total, strangeness)
 
 
 @kernel(_nrt=False)
-def _rank_all(
-    lists: np.ndarray,
-    sizes: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    greater: np.ndarray,
-    at_least: np.ndarray,
-) -> None:
-    for k in range(len(low)):
-        for label in range(low.shape[2]):
-            column = min(label, lists.shape[1] - 1)
-            scores, size = lists[k, column], sizes[k, column]
-            for case in range(low.shape[1]):
-                below = within = _count_below(scores, size, low[k, case, label], False)
-                if below < size and scores[below] <= high[k, case, label]:
-                    within = _count_below(scores, size, high[k, case, label], True)
-                at_least[k, case, label], greater[k, case, label] = size - below, size - within
-
-
-@step
-def _count_below(scores: np.ndarray, size: int, bound: float, or_equal: bool) -> int:
-    """Bisection by arithmetic, with no branch to mispredict."""
-    count = 0
+def _count_below(scores: np.ndarray, bounds: np.ndarray, counts: np.ndarray) -> None:
+    """``searchsorted``, for all bounds in step, so that no branch is mispredicted."""
+    size = len(scores)
     while size:
-        score = scores[np.uint64(count + (size >> 1))]
-        count += (size - (size >> 1)) * ((score < bound) | (or_equal & (score == bound)))
-        size >>= 1
-    return count
+        half = size >> 1
+        for i in range(len(bounds)):
+            counts[i] += (size - half) * (scores[np.uint64(counts[i] + half)] < bounds[i])
+        size = half
 
 
 def tally_in_turn(calibrations: Iterable[np.ndarray], strangeness: np.ndarray) -> Tally:

@@ -83,15 +83,18 @@ def neighbour_models(**params):
     return ConformalKNN(**params), ConformalForest(n_estimators=12, **params)
 
 
+@pytest.mark.parametrize("n_classes", [None, 4])
 @few
 @cases
-def test_split_and_cross_modes(seed, binary, grouped, k, conditional):
-    X, Y, groups = reference.cohort(seed, binary=binary, grouped=grouped)
+def test_split_and_cross_modes(n_classes, seed, binary, grouped, k, conditional):
+    X, y, groups = reference.cohort(seed, binary=binary, grouped=grouped)
+    y = y @ [1, 2, 3] % n_classes if n_classes else y
+    Y = y[:, None] == np.unique(y) if n_classes else y
     X_new = np.vstack([X[:3], reference.cohort(seed + 1, binary=binary)[0][:3]])
     for mode in ("split", "cross"):
         params = {"n_neighbors": k, "class_conditional": conditional, "random_state": seed}
         for by_proximity, model in enumerate(neighbour_models(mode=mode, **params)):
-            model.fit(X, Y, groups)
+            model.fit(X, y, groups)
             fold = shuffled_places(np.unique(groups, return_inverse=True)[1], model.plan_.seed) % 5
             masks = [fold == i for i in range(5)]
             masks = masks if mode == "cross" else [model.calibration_rows(Y, groups)]
