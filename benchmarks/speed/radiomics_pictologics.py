@@ -28,11 +28,11 @@ def measure(image: np.ndarray, mask: np.ndarray, bin_width: float) -> None:
 
 
 def seconds(cases: list[tuple[np.ndarray, np.ndarray]], bin_width: float) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     for images, mask in cases:
         for image in images:
             measure(image, mask, bin_width)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 if __name__ == "__main__":

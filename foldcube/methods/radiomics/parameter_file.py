@@ -29,6 +29,11 @@ SETTING_NAMES = {
     "weightingNorm": "weighting_norm",
     "voxelArrayShift": "voxel_array_shift",
 }
+SPELLING = {ours: theirs for theirs, ours in SETTING_NAMES.items()} | {
+    "bin_widths": "binWidth",
+    "feature_classes": "featureClass",
+    "features": "featureClass",
+}
 IMAGE_TYPES = {
     name: name.lower()
     for name in (

@@ -158,7 +158,8 @@ def _resample(scan: Scan, settings: Settings) -> Scan:
     last = np.ceil((stop - 0.5) * zoom + settings.pad_distance)
     shape = np.minimum(last + 1, np.ceil(scan.image.shape * zoom)) - first
     _check_size(shape, "Resampling would give", "Raise resample_spacing.")
-    origin = (spacing - scan.spacing) / 2 + first * spacing
+    # In pixels first, as pyradiomics does: rounding decides a point midway between two pixels.
+    origin = ((spacing - scan.spacing) / 2 / scan.spacing + first / zoom) * scan.spacing
 
     def onto_grid(array: np.ndarray, interpolator: str) -> np.ndarray:
         source = sitk.GetImageFromArray(array, isVector=False)

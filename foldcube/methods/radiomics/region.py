@@ -74,7 +74,7 @@ def shape_classes(region: Region, settings: Settings) -> list[str]:
     """The class "shape" follows the dimensions; "shape2D" also suits one slice of a volume."""
     asked = [group for group in ("shape", "shape2D") if group in settings.feature_classes]
     if region.mask.ndim == 2:
-        return ["shape2D"] if asked else []
+        return ["shape2D"] if asked and settings.features_of("shape2D") else []
     if "shape2D" in asked and not (
         settings.force_2d and region.mask.shape[settings.force_2d_dimension] == 1
     ):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from foldcube.errors import InputError, did_you_mean
 from foldcube.methods.radiomics.names import FEATURES
-from foldcube.methods.radiomics.parameter_file import read_parameters
+from foldcube.methods.radiomics.parameter_file import SPELLING, read_parameters
 
 MAX_LEVELS = 4096
 # Filters widen the range: the low-pass wavelet band of a 16-bit image must still fit.
@@ -131,23 +131,23 @@ class Settings(BaseModel):
         )
 
     @classmethod
-    def checked(cls, given: Mapping[str, Any]) -> Self:
-        """Like ``Settings(**given)``, but an InputError lists what is wrong."""
+    def checked(cls, given: Mapping[str, Any], spelling: Mapping[str, str] | None = None) -> Self:
+        """Like ``Settings(**given)``, but an InputError lists what is wrong, in that spelling."""
         try:
             return cls(**given)
         except ValidationError as error:
-            raise InputError(*map(_explain, error.errors())) from None
+            raise InputError(*(_explain(each, spelling or {}) for each in error.errors())) from None
 
     @classmethod
     def from_pyradiomics(cls, parsed_yaml: Mapping[str, Any]) -> Self:
         """The settings of a pyradiomics parameter file. One that we lack is refused by name."""
-        return cls.checked(read_parameters(parsed_yaml))
+        return cls.checked(read_parameters(parsed_yaml), SPELLING)
 
 
-def _explain(problem: Mapping[str, Any]) -> str:
+def _explain(problem: Mapping[str, Any], spelling: Mapping[str, str]) -> str:
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
-    name = problem["loc"][0]
+    name = spelling.get(problem["loc"][0], problem["loc"][0])
     if problem["type"] == "extra_forbidden":
         return (
             f"There is no radiomics setting {name!r}. {did_you_mean(name, Settings.model_fields)}"
