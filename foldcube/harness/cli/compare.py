@@ -13,7 +13,7 @@ from foldcube.errors import InputError
 @click.option("--metric", help="A name, or module:function. By default, the study's.")
 @click.option("--test", help="By default, the one that suits the validation.")
 @click.option(
-    "--rope", type=click.FloatRange(0), default=0.01, show_default=True,
+    "--rope", type=float, default=0.01, show_default=True,
     help="For --test bayes: differences up to this count as none.",
 )  # fmt: skip
 @click.option(
@@ -49,7 +49,12 @@ def command(
 
     if figure and len(runs) == 1:
         raise InputError("--figure needs several runs. For one run, use `foldcube report`.")
+    if not 0 <= rope < float("inf"):
+        raise InputError(f"--rope is {rope}. Give a number of 0 or more, such as 0.01.")
     results = [Results(load(run)) for run in runs]
+    if len({each.name for each in results}) < len(results):
+        for each, run in zip(results, runs, strict=True):
+            each.name = str(run)
     if len(results) == 1:
         comparison = compare_methods(results[0], against, metric, test, rope)
         opening = "" if as_json or test else printing.headline_text(Headline(results[0], metric))
