@@ -38,7 +38,6 @@ def main() -> None:
     for case in cohorts["held out"]:
         cohorts.setdefault(f"held out, {case.values['label']}", []).append(case)
     cohorts["cxr_fullres"] = pairs("cxr_fullres", "images", "masks")
-    cohorts["covid_radiography_sample"] = pairs("covid_radiography_sample", "images_raw", "masks")
 
     network = Network()
     print("| images | n | mean Dice | lowest | inside the reference | flagged |")

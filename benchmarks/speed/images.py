@@ -99,7 +99,7 @@ def lung_races(small: Sequence[Case], large: Sequence[Case]) -> Iterator[Race]:
     from foldcube.methods.segmentation import Network, find_lungs
 
     network = Network()
-    for size, cases in (("256 px", small[:1]), ("1,127 to 3,670 px", large)):
+    for size, cases in (("256 px", small[:1]), ("full size", large)):
         images = [decode(read_content(case.image)).pixels for case in cases]
 
         def ours(images: list[np.ndarray] = images) -> Seconds:
@@ -109,6 +109,8 @@ def lung_races(small: Sequence[Case], large: Sequence[Case]) -> Iterator[Race]:
             return Seconds((time.perf_counter() - start) / len(images))
 
         yield Race("find lungs", f"one image, {size}", ours)
+    images = small[0].image.parent
+    yield Race("foldcube segment", "200 of 256 px", partial(command, "segment", images, "-o", "m"))
 
 
 def races() -> Iterator[Race]:
@@ -129,8 +131,11 @@ def races() -> Iterator[Race]:
     few, sample = cases[::10], cases[::100]
     ours, tenfold = partial(extract, few), partial(extract, cases)
     yield Race("extract from files", "60 of 256 px", ours, pyradiomics(sample, 60), tenfold, 25)
-    ours = partial(extract, large[:1])
-    yield Race("extract from files", "1 of 1,127 px", ours, pyradiomics(large[:1], 1), target=25)
+    one = [case for case in large if case.values["id"] == "covid-19-pneumonia-19"]
+    peers = pyradiomics(one, 1)
+    yield Race(
+        "extract from files", "1 of 1,296 x 1,062 px", partial(extract, one), peers, target=25
+    )
 
     # The peer is credited with perfect scaling over the cores, and with no time to start.
     peers = pyradiomics(sample, len(cases) / (os.cpu_count() or 1))

@@ -31,7 +31,7 @@ def overlay(pixels: np.ndarray, mask: np.ndarray) -> bytes:
     """A small JPEG of the image with the mask's outline."""
     shape = tuple(max(round(side * SIDE / max(mask.shape)), 1) for side in mask.shape)
     picture = (255 * unit_picture(pixels, shape)).astype(np.uint8)[..., None].repeat(3, axis=2)
-    small = resize(mask, shape) > 0.5
+    small = resize(mask * np.uint8(255), shape) > 127
     picture[small & ~binary_erosion(small)] = OUTLINE
     jpeg = io.BytesIO()
     Image.fromarray(picture).save(jpeg, "JPEG", quality=90, subsampling=0)

@@ -35,7 +35,12 @@ def find_lungs(image: np.ndarray, network: Network) -> Lungs:
         negative, negative_doubts = _tidy(network.probability(1 - picture))
         if not negative_doubts:
             probability, doubts = negative, ("the image looks like a negative",)
-    return Lungs(resize(probability, image.shape) > 0.5, doubts)
+    return Lungs(_mask_at(probability, image.shape), doubts)
+
+
+def _mask_at(probability: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Where the probability is above a half when resized. Bytes resize three times as fast."""
+    return resize((255 * probability).round().astype(np.uint8), shape) > 127
 
 
 def unit_picture(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -78,6 +78,7 @@ class Network:
 
 
 def resize(picture: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Bilinear, and averaging when it shrinks, as in training."""
-    source = Image.fromarray(picture.astype(np.float32, copy=False))
+    """Bilinear, and averaging when it shrinks, as in training. Bytes stay bytes, for speed."""
+    kind = np.uint8 if picture.dtype == np.uint8 else np.float32
+    source = Image.fromarray(picture.astype(kind, copy=False))
     return np.asarray(source.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))

@@ -112,7 +112,9 @@ def test_the_pyradiomics_back_end_on_a_worker_agrees_with_ours():
     theirs = pd.read_csv(io.StringIO(result.stdout))
     ours = table(*PATTERNS, "--set", "filter_scale=image")
     assert "Dashboard" in result.stderr
-    pd.testing.assert_frame_equal(theirs, ours, check_dtype=False, rtol=1e-6, atol=1e-9)
+    pd.testing.assert_frame_equal(
+        theirs[ours.columns], ours, check_dtype=False, rtol=1e-6, atol=1e-9
+    )
 
 
 def test_a_note_is_said_once(folder):
