@@ -69,8 +69,8 @@ class Frame(Recipe):
 
     def __init__(self, study: Settings) -> None:
         binning = study.model_dump(include=_BINNING, exclude_defaults=True)
-        classes = tuple(Settings().intensity_classes)
-        self.settings = Settings(**binning, feature_classes=classes, allow_one_level=True)
+        own = {"feature_classes": Settings.checked({}).intensity_classes, "allow_one_level": True}
+        self.settings = Settings.checked(binning | own)
 
     def identity(self) -> tuple[object, ...]:
         return self.name, self.settings.model_dump_json()

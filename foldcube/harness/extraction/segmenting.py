@@ -60,6 +60,7 @@ def segment_images(images: str, folder: Path, model: bytes, workers: Workers) ->
 
     inputs = {n: case for n, case in enumerate(examine(cases)) if targets[n] not in kept}
     readable = {case: n for n, case in inputs.items() if isinstance(case, Inputs)}
+    outcomes: dict[int, Segmented | Failure]
     outcomes = {n: case for n, case in inputs.items() if isinstance(case, Failure)}
     for case, found in map_cases(Segmenter(model), "lungs", [*readable], workers, "Finding lungs"):
         if isinstance(found, Segmented):
