@@ -19,9 +19,10 @@ from benchmarks.speed.race import Race
 from foldcube.harness.study.registry import build
 from foldcube.methods import MRMR
 
+FUZZY = ("zero-tsk", "lr-zero-tsk", "l2-tsk", "fs-fcsvm")
 SIZES = ((300, 20), (3000, 40))
 WIDE_SIZES = ((200, 300), (1000, 1500))
-# scikit-learn's default of 1e-4 stops percentage points short of the optimal probabilities.
+# Ours runs to the optimum. The SVM peers keep their loose default, which favours them.
 LOGISTIC_TOLERANCE = 1e-6
 
 
@@ -63,7 +64,7 @@ def fit(model, n_cases: int, n_features: int):
 
 
 def estimator_races(name: str, peers: dict) -> Iterator[Race]:
-    ours = build("estimator", name, {"random_state": 0} if "tsk" in name or "fc" in name else {})
+    ours = build("estimator", name, {"random_state": 0} if name in FUZZY else {})
     for size in SIZES:
         label, larger = "{:,} x {}".format(*size), (10 * size[0], size[1])
         new, more = cohort(*size)[0][size[0] :], cohort(*larger)[0][larger[0] :]
@@ -114,7 +115,7 @@ def selector_races(count: int = 20) -> Iterator[Race]:
 
 
 def races() -> Iterator[Race]:
-    for name in ("zero-tsk", "lr-zero-tsk", "l2-tsk", "fs-fcsvm"):
+    for name in FUZZY:
         yield from estimator_races(name, {"plain NumPy and scikit-learn": PlainTSK(name)})
     for name, peers in library_peers().items():
         yield from estimator_races(name, peers)

@@ -52,7 +52,9 @@ def features() -> pd.DataFrame:
         study = Path(folder, "features.toml")
         text = STUDY.partition("[features]")[0] + '[methods.prior]\nestimator = "prior"\n'
         study.write_text(text, encoding="utf-8")
-        run = foldcube.run(study, Path(folder, "run"), data=data_folder() / "covid_qu_ex", workers=0)
+        run = foldcube.run(
+            study, Path(folder, "run"), data=data_folder() / "covid_qu_ex", workers=0
+        )
         return run["features"].to_pandas().assign(label=run["truth"].values.argmax(axis=1))
 
 
@@ -113,7 +115,9 @@ def search(names: list[str], plain: bool = False, cached: bool = False) -> Secon
 
 
 def grid_races() -> Iterator[Race]:
-    features()
+    sample = features()[::10].to_numpy()
+    for name in GRIDS:  # Loads the kernels.
+        build("estimator", name, {}).fit(MinMaxScaler().fit_transform(sample), sample[:, -1])
     for title, names, target in (
         ("lr-zero-tsk grid", ["lr-zero-tsk"], 100),
         ("six-method grid", list(GRIDS), 85),

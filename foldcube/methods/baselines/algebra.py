@@ -12,7 +12,8 @@ inner_kernel = kernel(fastmath=REORDER, _nrt=False, no_cpython_wrapper=True, no_
 
 def as_kernel_input(array: np.ndarray) -> np.ndarray:
     """Float64, C-ordered and writable, so that a kernel is compiled for one signature only."""
-    return np.require(array, np.float64, ["C", "W", "E"])
+    array = np.ascontiguousarray(array, np.float64)
+    return array if array.flags.writeable else array.copy()
 
 
 @inner_kernel

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.linalg import helmert, qr
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.special import expit
 
 from foldcube.methods.baselines.parameters import Settings
-from foldcube.methods.baselines.path import Models, ProbabilityClassifier
+from foldcube.methods.baselines.path import Models, ProbabilityClassifier, check_fitted
 
 # Newton's method is cubic in the unknowns. Past this many, scikit-learn's L-BFGS takes over.
 _MOST_UNKNOWNS = 256
@@ -23,12 +23,18 @@ class _Linear(NamedTuple):
     weights: np.ndarray
     multilabel: bool
 
+    def logits(self, X: Any) -> np.ndarray:
+        """Of shape (n_models, n_classes, n_cases)."""
+        logits = np.array([weights[1:].T @ X.T for weights in self.weights], order="C")
+        logits += self.weights[:, 0, :, None]
+        return logits
+
     def outputs(self, X: Any) -> np.ndarray:
-        logits = np.array([X @ weights[1:] + weights[0] for weights in self.weights])
+        logits = self.logits(X)
         if self.multilabel:
-            return expit(logits)
-        by_class = np.ascontiguousarray(logits.T)
-        return _softmax(by_class).T
+            return expit(logits).transpose(0, 2, 1)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return (odds / odds.sum(axis=1, keepdims=True)).transpose(0, 2, 1)
 
 
 class Logistic(ProbabilityClassifier):
@@ -61,6 +67,13 @@ class Logistic(ProbabilityClassifier):
         """Of shape (n_classes,), or (1,) for two classes."""
         return self._weights()[0]
 
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class, or the labels that are more likely than not."""
+        check_fitted(self)
+        if self.multilabel_:
+            return super().predict(X)
+        return self._labels(self.model_.logits(self._new_data(X))[0].T)
+
     def _weights(self) -> np.ndarray:
         [weights] = self.model_.weights
         binary = weights.shape[1] == 2 and not self.multilabel_
@@ -91,7 +104,7 @@ class _Problem:
         features = (dense - self.mean).T
         if n_features > n_cases:  # The weights lie in the span of the cases.
             self.basis, features = qr(features, mode="economic", check_finite=False)
-        self.design = np.vstack([np.ones(n_cases), features])
+        self.design = np.ascontiguousarray(np.vstack([np.ones(n_cases), features]))
 
     def fit_label(self, label: np.ndarray, costs: Sequence[float]) -> np.ndarray:
         if label.min() < label.max():
@@ -122,12 +135,6 @@ class _Problem:
         return weights * [-0.5, 0.5] if Y.shape[1] == 2 else weights
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    """Over the first axis."""
-    odds = np.exp(logits - logits.max(axis=0))
-    return odds / odds.sum(axis=0)
-
-
 def _newton(design: np.ndarray, truth: np.ndarray, penalty: float) -> np.ndarray:
     """Minimise log loss + ``penalty`` / 2 * |slopes|². Both arrays have a column for each case.
 
@@ -148,17 +155,22 @@ def _newton(design: np.ndarray, truth: np.ndarray, penalty: float) -> np.ndarray
     weights = np.zeros_like(penalties)
     weights[:, 0] = contrasts @ np.log(truth.sum(axis=1))
     objective, probabilities = evaluate(weights)
+    decrement, settled = np.inf, False
     for _ in range(_MOST_STEPS):
         gradient = contrasts @ (probabilities - truth) @ design.T + penalties * weights
-        hessian = _hessian(design, contrasts, probabilities)
-        hessian.flat[:: len(hessian) + 1] = hessian.diagonal() * (1 + 1e-12) + penalties.ravel()
-        _, step, failed = dposv(hessian.T, gradient.ravel(), overwrite_a=True)
-        step = step.reshape(weights.shape)
-        if failed:  # Every probability is 0 or 1 to the last digit.
-            break
-        if np.vdot(step, gradient) <= 1e-11 * objective:
+        if not settled:
+            hessian = _hessian(design, contrasts, probabilities)
+            hessian.flat[:: len(hessian) + 1] = hessian.diagonal() * (1 + 1e-12) + penalties.ravel()
+            factor, failed = dpotrf(hessian.T, overwrite_a=True)
+            if failed:  # Every probability is 0 or 1 to the last digit.
+                break
+        step = dpotrs(factor, gradient.ravel())[0].reshape(weights.shape)
+        before, decrement = decrement, np.vdot(step, gradient)
+        if decrement <= 1e-13 * objective:
             weights -= step
             break
+        # Near the optimum the Hessian hardly changes. It is kept while the steps shrink fast.
+        settled = decrement < min(1e-3 * objective, 1e-2 * before)
         while (trial := evaluate(weights - step))[0] > objective:
             step /= 2
         weights -= step

@@ -2,6 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator
+from math import isfinite
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -21,11 +22,17 @@ class Models(Protocol):
         """Of shape (n_models, n_cases, n_classes). The largest output is the predicted class."""
 
 
+def check_fitted(estimator: Any) -> None:
+    """scikit-learn's check, which is slow, only where it will fail."""
+    if not hasattr(estimator, "model_"):
+        check_is_fitted(estimator, "model_")
+
+
 class PathClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """A subclass fits many settings at once, each exactly as it would be fitted alone."""
 
     model_: Any
-    _takes_sparse = _takes_labels = False
+    _takes_sparse = _takes_labels = _takes_missing = False
 
     @abstractmethod
     def _fit_all(
@@ -57,13 +64,14 @@ class PathClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def outputs(self, X: Any) -> np.ndarray:
         """The model's output for each class, of shape (n_cases, n_classes) even for two."""
-        if not hasattr(self, "model_"):
-            check_is_fitted(self, "model_")
+        check_fitted(self)
         return self.model_.outputs(self._new_data(X))[0]
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of the largest output, ties going to the first."""
-        outputs = self.outputs(X)
+        return self._labels(self.outputs(X))
+
+    def _labels(self, outputs: np.ndarray) -> np.ndarray:
         if self.multilabel_:
             return self._predictions(outputs).predicted.astype(int)
         return self.classes_[outputs.argmax(axis=1)]
@@ -80,8 +88,8 @@ class PathClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             self.classes_ = np.arange(y.shape[1])
             return X, (y.toarray() if sparse.issparse(y) else y).astype(np.float64)
         y = y if y.ndim == 1 else column_or_1d(y, warn=True)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        return X, (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
+        self.classes_ = np.unique(y)
+        return X, (y == self.classes_[:, None]).astype(np.float64).T
 
     def _new_data(self, X: Any) -> Any:
         if self._is_plain(X) and X.shape[1] == self.n_features_in_:
@@ -91,14 +99,22 @@ class PathClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _is_plain(self, X: Any) -> bool:
         """Whether scikit-learn's checks, which outlast a small model's own work, can be skipped."""
         plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
-        return plain and not hasattr(self, "feature_names_in_") and bool(np.isfinite(X).all())
+        if not plain or hasattr(self, "feature_names_in_"):
+            return False
+        values = X.ravel("K")
+        return self._takes_missing or isfinite(np.vdot(values, values))
 
     def _formats(self) -> dict[str, Any]:
-        return {"dtype": np.float64, "accept_sparse": self._takes_sparse and "csr"}
+        return {
+            "dtype": np.float64,
+            "accept_sparse": self._takes_sparse and "csr",
+            "ensure_all_finite": not self._takes_missing,
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self._takes_sparse
+        tags.input_tags.allow_nan = self._takes_missing
         tags.classifier_tags.multi_label = self._takes_labels
         return tags
 

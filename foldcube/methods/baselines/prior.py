@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldcube.methods.baselines.parameters import Settings
-from foldcube.methods.baselines.path import Models, ProbabilityClassifier
+from foldcube.methods.baselines.path import Models, ProbabilityClassifier, check_fitted
 
 
 class _Frequencies(NamedTuple):
@@ -21,6 +21,13 @@ class Prior(ProbabilityClassifier):
 
     It predicts the commonest class, or the labels that more than half of the cases have.
     """
+
+    _takes_missing = True
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The same answer for every case."""
+        check_fitted(self)
+        return self._labels(self.model_.shares[None]).repeat(self._new_data(X).shape[0], axis=0)
 
     def _fit_all(
         self, X: Any, Y: np.ndarray, settings: Settings

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldcube.methods.baselines.parameters import Settings, grouped
 from foldcube.methods.baselines.path import DecisionClassifier, Models
-from foldcube.methods.baselines.similarity import gaussian_similarity, row_blocks
+from foldcube.methods.baselines.similarity import similarity_blocks
 from foldcube.methods.baselines.svm_path import (
     Cases,
     Kernel,
@@ -17,8 +17,7 @@ from foldcube.methods.baselines.svm_path import (
     linear_cost_path,
 )
 
-_LINEAR_LADDER = Ladder(first=1.0, ratio=10.0)
-_GAUSSIAN_LADDER = Ladder(first=1.0, ratio=10.0)
+_LADDER = Ladder(first=1.0, ratio=10.0)
 
 
 class _Hyperplanes(NamedTuple):
@@ -41,9 +40,10 @@ class _Expansions(NamedTuple):
     planes: _Hyperplanes
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
-        blocks = (X[rows] - self.mean for rows in row_blocks(len(X), len(self.support)))
-        similarities = (gaussian_similarity(rows, self.support, self.steepness) for rows in blocks)
-        return np.concatenate([self.planes.outputs(rows) for rows in similarities], axis=1)
+        weights, biases, n_classes = self.planes
+        blocks = similarity_blocks(X - self.mean, self.support, self.steepness)
+        margins = np.concatenate([block @ weights for block in blocks], axis=1)
+        return _votes(margins + biases, n_classes)
 
 
 class LinearSVM(DecisionClassifier):
@@ -69,7 +69,7 @@ class LinearSVM(DecisionClassifier):
         costs = [setting["C"] for setting in settings]
         planes = _blank_planes(len(costs), X.shape[1], Y.shape[1])
         for pair, (rows, signs) in enumerate(_pairs(Y)):
-            path = linear_cost_path(Kernel(Cases(X[rows])), signs, costs, _LINEAR_LADDER)
+            path = linear_cost_path(Kernel(Cases(X[rows])), signs, costs, _LADDER)
             planes.weights[:, :, pair], planes.biases[:, 0, pair] = path
         yield list(range(len(costs))), planes
 
@@ -105,7 +105,7 @@ class RBFSVM(DecisionClassifier):
             cases = Cases(X[rows])
             for positions, steepness, planes in groups:
                 costs = [settings[position]["C"] for position in positions]
-                path = cost_path(Kernel(cases, steepness), signs, costs, _GAUSSIAN_LADDER)
+                path = cost_path(Kernel(cases, steepness), signs, costs, _LADDER)
                 planes.weights[:, rows, pair], planes.biases[:, 0, pair] = path
         mean = X.mean(axis=0)
         for positions, steepness, planes in groups:

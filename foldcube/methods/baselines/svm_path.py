@@ -9,14 +9,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from foldcube.methods.baselines.similarity import (
-    gaussian,
     gaussian_similarity,
-    row_blocks,
+    into_gaussian,
+    similarity_blocks,
     squared_distances,
 )
 from foldcube.methods.baselines.svm_solver import middle_bias, solve
 
-WORKING_SET = 1024  # The most cases whose kernel matrix is held at once.
+WHOLE_MATRIX = 1024  # Up to this many cases are solved for at once.
+NEWCOMERS = 128  # The violators that join a working set, each way.
+MOST_FREE = 4096 - 2 * NEWCOMERS  # ``solve`` takes at most 4,096 cases.
 _WORKING_SET_TOLERANCE = 1e-7
 _MOST_WORKING_SETS = 10_000
 
@@ -43,7 +45,7 @@ class Kernel:
     def matrix(self) -> np.ndarray:
         if self.steepness is None:
             return self.between(slice(None), slice(None))
-        return gaussian(self.cases.distances, self.steepness)
+        return into_gaussian(self.cases.distances.copy(), self.steepness)
 
     def between(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> np.ndarray:
         left, right = self.cases.points[rows], self.cases.points[columns]
@@ -56,8 +58,8 @@ class Kernel:
         points = self.cases.points
         if self.steepness is None:
             return points @ (weights @ points[columns])
-        blocks = row_blocks(len(points), len(columns))
-        return np.concatenate([self.between(rows, columns) @ weights for rows in blocks])
+        blocks = similarity_blocks(points, points[columns], self.steepness)
+        return np.concatenate([block @ weights for block in blocks])
 
 
 class Ladder(NamedTuple):
@@ -99,15 +101,14 @@ def linear_cost_path(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights (n_costs, n_features) and biases, for the points before centring."""
     duals, biases = cost_path(kernel, signs, costs, ladder)
-    weights = (
-        duals[:, None] @ kernel.cases.points
-    )  # One product a cost, so that none sways another.
+    # One product a cost, so that none sways another.
+    weights = duals[:, None] @ kernel.cases.points
     return weights[:, 0], biases - (weights @ kernel.cases.mean)[:, 0]
 
 
 def _solve_from(start: _Solution, kernel: Kernel, signs: np.ndarray, cost: float) -> _Solution:
     dual, residuals, growth = start.dual.copy(), start.residuals.copy(), cost / start.cost
-    if len(signs) <= WORKING_SET:
+    if len(signs) <= WHOLE_MATRIX:
         converged = solve(kernel.matrix, signs, cost, growth, dual, residuals)
     else:
         dual = np.where(np.abs(dual) == start.cost, signs * cost, dual * growth)
@@ -122,23 +123,24 @@ def _solve_from(start: _Solution, kernel: Kernel, signs: np.ndarray, cost: float
 def _solve_in_working_sets(
     kernel: Kernel, signs: np.ndarray, cost: float, dual: np.ndarray, residuals: np.ndarray
 ) -> bool:
-    """Solve exactly for the free cases and the worst violators, again and again."""
+    """Solve for the free cases and the worst violators, again and again."""
     lower, upper = np.minimum(signs * cost, 0), np.maximum(signs * cost, 0)
     last_used = np.zeros(len(signs))
     for turn in range(1, _MOST_WORKING_SETS):
         rising = np.where(dual < upper, residuals, -np.inf)
         falling = np.where(dual > lower, -residuals, -np.inf)
-        if rising.max() + falling.max() <= _WORKING_SET_TOLERANCE:
+        gap = rising.max() + falling.max()
+        if gap <= _WORKING_SET_TOLERANCE:
             return True
         free = np.flatnonzero((lower < dual) & (dual < upper))
-        free = free[np.argsort(-last_used[free], kind="stable")[: WORKING_SET * 3 // 4]]
-        each_way = max(min((WORKING_SET - len(free)) // 2, WORKING_SET // 4), 1)
+        free = free[np.argsort(-last_used[free], kind="stable")[:MOST_FREE]]
         rising[free] = falling[free] = -np.inf
-        worst = [np.argpartition(-side, each_way)[:each_way] for side in (rising, falling)]
+        worst = [np.argpartition(-side, NEWCOMERS)[:NEWCOMERS] for side in (rising, falling)]
         rows = np.unique(np.concatenate([free, *worst]))
         last_used[rows] = turn
         part = dual[rows]
-        solve(kernel.between(rows, rows), signs[rows], cost, 1.0, part, residuals[rows])
+        slack = gap / 20 if gap > 0.1 else 0.0  # Far from the optimum, precision is wasted.
+        solve(kernel.between(rows, rows), signs[rows], cost, 1.0, part, residuals[rows], slack)
         moved = part != dual[rows]
         if not moved.any():  # What is left is within round-off.
             return True

@@ -236,14 +236,15 @@ def solve(
     growth: float,
     dual: np.ndarray,
     residuals: np.ndarray,
+    slack: float = 0.0,
 ) -> bool:
     """Move ``dual`` and ``residuals``, feasible for ``cost / growth``, to the optimum for ``cost``.
 
-    Returns False if the cap on steps came first.
+    ``slack`` loosens the conditions of optimality. Returns False if the cap on steps came first.
     """
     diagonal, limits = gram.diagonal().copy(), signs * cost
     scale, tolerance = _rescale(diagonal, limits, growth, dual, residuals)
-    state = limits, dual, residuals, np.empty((2, len(dual))), tolerance
+    state = limits, dual, residuals, np.empty((2, len(dual))), tolerance + slack
     return _step_in_pairs(gram, diagonal, *state) or _finish_exactly(gram, scale, *state)
 
 

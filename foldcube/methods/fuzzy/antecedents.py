@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from foldcube.methods.baselines.algebra import REORDER, as_kernel_input
+from foldcube.methods.baselines.similarity import into_gaussian
 from foldcube.methods.compiled import kernel
 from foldcube.methods.fuzzy.clustering import Clusters
 
 VARIANCE_FLOOR = 1e-8
-# A rule this far (in logarithms) below the strongest adds nothing to any sum. Making it exactly 0
-# keeps subnormal numbers, which are slow, out of the solvers.
-_NEGLIGIBLE = -70.0
+_LOWEST = np.finfo(float).min
 
 
 class Antecedents(NamedTuple):
@@ -39,10 +38,10 @@ def log_firing_strengths(X: np.ndarray, centres: np.ndarray, variances: np.ndarr
 
 def firing_strengths(X: np.ndarray, centres: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """The softmax of the log strengths: (n_cases, n_rules), each row summing to 1."""
-    logs = np.maximum(log_firing_strengths(X, centres, variances), np.finfo(float).min)
-    logs -= logs.max(axis=1, keepdims=True)
-    strengths = np.exp(np.maximum(logs, _NEGLIGIBLE)) * (logs > _NEGLIGIBLE)
-    return strengths / strengths.sum(axis=1, keepdims=True)
+    logs = np.maximum(log_firing_strengths(X, centres, variances).T, _LOWEST)
+    strengths = into_gaussian(np.subtract(logs.max(axis=0), logs, out=logs), 1.0)
+    strengths /= strengths.sum(axis=0)
+    return strengths.T
 
 
 @kernel(fastmath=REORDER)

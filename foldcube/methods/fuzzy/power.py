@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from foldcube.methods.baselines.similarity import MANTISSA_BITS, power_of_two
 from foldcube.methods.compiled import kernel
 
 
@@ -15,7 +16,6 @@ def _series(function: Callable, degree: int, low: float, high: float) -> tuple[f
 
 
 _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
-_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 # log2((1 + s) / (1 - s)) / s as a function of s², and 2^r as a function of r.
 _LOG_SERIES = _series(lambda z: 2 * np.arctanh(z**0.5) / (np.log(2) * z**0.5), 5, 0, 0.0295)
 _EXP_SERIES = _series(np.exp2, 8, -0.5, 0.5)
@@ -27,8 +27,8 @@ def negative_power(bases: np.ndarray, exponent: float, out: np.ndarray) -> None:
     """``out = max(bases ** -exponent, 2 ** -400)`` for bases of about 1 or more, to 11 digits."""
     for i in range(len(bases)):
         bits = np.float64(bases[i]).view(np.int64)
-        octave = (bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS
-        mantissa = np.int64(bits - (octave << _MANTISSA_BITS)).view(np.float64)
+        octave = (bits - _ROOT_HALF_BITS) >> MANTISSA_BITS
+        mantissa = np.int64(bits - (octave << MANTISSA_BITS)).view(np.float64)
         s = (mantissa - 1.0) / (mantissa + 1.0)
         series = 0.0
         for coefficient in _LOG_SERIES:
@@ -36,10 +36,4 @@ def negative_power(bases: np.ndarray, exponent: float, out: np.ndarray) -> None:
         log2 = -exponent * (np.int32(octave) + s * series)
         out[i] = log2 if log2 > _SMALLEST_EXPONENT else _SMALLEST_EXPONENT
     for i in range(len(bases)):
-        log2 = out[i]
-        whole = np.rint(log2)
-        series = 0.0
-        for coefficient in _EXP_SERIES:
-            series = series * (log2 - whole) + coefficient
-        scale = np.int64((np.int32(whole) + _EXPONENT_BIAS) << _MANTISSA_BITS)
-        out[i] = series * scale.view(np.float64)
+        out[i] = power_of_two(out[i], _EXP_SERIES)

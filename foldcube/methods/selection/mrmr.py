@@ -69,10 +69,11 @@ class MRMR(RankingSelector):
 
 def _targets(y: Any) -> list[np.ndarray]:
     """For the class, or for each label, a boolean (n_values, n_cases) table of who has which."""
-    kind = type_of_target(y, input_name="y", raise_unknown=True)
     y = y.toarray() if sparse.issparse(y) else y
-    if kind.startswith("continuous"):
-        raise ValueError(f"Unknown label type: {kind}. MRMR needs classes or 0/1 labels.")
+    if y.dtype.kind not in "iub":
+        kind = type_of_target(y, input_name="y", raise_unknown=True)
+        if kind.startswith("continuous"):
+            raise ValueError(f"Unknown label type: {kind}. MRMR needs classes or 0/1 labels.")
     return [column == np.unique(column)[:, None] for column in y.reshape(len(y), -1).T]
 
 

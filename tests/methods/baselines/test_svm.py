@@ -57,8 +57,10 @@ def test_the_duality_gap_closes(seed, n_features, levels, steepness, cost):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("model", [model for model, _ in TWINS])
-def test_working_sets_reach_the_same_optimum(model, monkeypatch):
+@pytest.mark.parametrize("most_free", [36, 300])
+def test_working_sets_reach_the_same_optimum(model, most_free, monkeypatch):
     X, y, new = cohort(300)
     whole = model.fit(X, y).outputs(new)
-    monkeypatch.setattr(svm_path, "WORKING_SET", 48)
+    for name, size in {"WHOLE_MATRIX": 48, "NEWCOMERS": 6, "MOST_FREE": most_free}.items():
+        monkeypatch.setattr(svm_path, name, size)
     np.testing.assert_allclose(model.fit(X, y).outputs(new), whole, atol=1e-5)
