@@ -58,6 +58,7 @@ def predict(
         raise InputError(f"{new.cases}: every case has {lack}. Check that it is the right file.")
     if blank.any():
         say(f"Not scored, having {lack}: {listing(np.compress(blank, names))}.")
+    _note_far_values(refit, X, names)
     outcome = refit.fit_and_predict(X[np.flatnonzero(~blank)], levels)
     tuned = f" Inner validation chose {describe_point(outcome.tuned)}." if outcome.tuned else ""
     phrase = point.describe(without="train_fraction")
@@ -78,10 +79,10 @@ def choose_point(method: MethodResults, at: Sequence[str]) -> ChosenPoint:
         return ChosenPoint(method, among[0], why)
     results = method.results
     if method.node.attrs["tuned"]:
-        metric, kind = results.study_metric, "mean inner"
+        metric, where = results.study_metric, "inner validation"
         scores = method.read("best_inner_score")[:, among].mean(axis=0)
     else:
-        metric, kind = results.metric(), "validated"
+        metric, where = results.metric(), "the run"
         scores = Scores(results.design, method.predictions.take(among), metric).value
     scores = np.where([bool(method.predictions.gaps[n]) for n in among], np.nan, scores)
     if np.isnan(scores).all():
@@ -89,7 +90,7 @@ def choose_point(method: MethodResults, at: Sequence[str]) -> ChosenPoint:
             f"{method.name} has no point with a score in every split to choose by. Finish the "
             f"run, or name a point with --at {next(iter(method.axes))}=VALUE."
         )
-    return best_point(method, among, scores, metric, f"the best {kind} {metric_name(metric)}")
+    return best_point(method, among, scores, metric, f"the best {metric_name(metric)} in {where}")
 
 
 def read_cases(refit: Refit, new: NewData, workers: Workers) -> tuple[Any, tuple[str, ...]]:
@@ -130,6 +131,23 @@ def _nothing_known(X: Any, terms: bool) -> np.ndarray:
     if terms:
         return X.sum(axis=1) == 0
     return np.zeros(X.shape[0], dtype=bool) if sparse.issparse(X) else np.isnan(X).all(axis=1)
+
+
+def _note_far_values(refit: Refit, X: Any, names: Sequence[str]) -> None:
+    """Far is outside the known range by more than its width, as other units would be."""
+    known = refit.known
+    if sparse.issparse(known.X):
+        return
+    low, high = np.fmin.reduce(known.X), np.fmax.reduce(known.X)
+    numbers = [j for j in refit.columns if known.feature_names[j] not in known.categories]
+    far = (np.abs(X - (low + high) / 2) > 1.5 * (high - low))[:, numbers] & (low < high)[numbers]
+    if far.any():
+        columns = [known.feature_names[j] for j in np.compress(far.any(axis=0), numbers)]
+        say(
+            f"Far outside the run's range, in {listing(columns, most=4)}: "
+            f"{listing(np.compress(far.any(axis=1), names))}. Check the units, or how the "
+            "images were made, before trusting these predictions."
+        )
 
 
 def _columns(outcome: Outcome, known: Dataset, score_kind: str) -> pd.DataFrame:

@@ -89,6 +89,7 @@ def test_it_is_a_pipeline_fitted_on_all_cases_and_on_no_new_one(fitted, known, n
     steps = SelectKBest(k=3), KNeighborsClassifier(weights="distance")
     assert_as_scikit_learn(table, known, new, *steps)
     assert "all 150 cases" in notes
+    assert "Far outside the run's range, in x0: case1." in notes
 
 
 def test_the_tuned_values_are_the_ones_fitted(fitted, known, new):
@@ -199,15 +200,29 @@ def test_symptom_lists(tmp_path, new):
 
 def test_new_images_get_the_features_that_the_studys_did(tmp_path, new):
     write_phantoms(tmp_path / "old", per_class=3, size=32)
-    data = '[data]\nimages = "old/{label}/images/{id}.png"\nmasks = "old/{label}/masks/{id}.png"\n'
-    study = f'{ONE_SPLIT}[methods.knn]\n{KNN}\nparams = {{ weights = "distance" }}\n'
-    run(tmp_path, f"[radiomics]\nbin_width = 9\n{study}", data=data)
+    names = sorted(path.stem for path in tmp_path.glob("old/*/images/*"))
+    clinical = pd.DataFrame({"id": names, "age": np.linspace(30, 70, 9)})
+    data = """
+        [data]
+        table = "cohort.csv"
+        images = "old/{label}/images/{id}.png"
+        masks = "old/{label}/masks/{id}.png"
+        [radiomics]
+        bin_width = 9
+    """
+    methods = f'[methods.knn]\n{KNN}\nparams = {{ weights = "distance" }}\n'
+    methods += f'[methods.frame]\n{KNN}\ncontrol = "frame"'
+    run(tmp_path, ONE_SPLIT + methods, clinical, data=data)
     source = max((tmp_path / "old").iterdir())
     shutil.copytree(source, "copies")
-    table, _ = predict("run", "knn", "copies/images", "--masks=copies/masks", "--workers=0")
-    assert table["case"].tolist() == [f"{source.name}_00{n}" for n in (1, 2, 3)]
+    clinical[:-4:-1].to_csv("new.csv", index=False)
+    images = "copies/images", "--masks=copies/masks", "--workers=0"
+    table, _ = predict("run", "knn", *images, "--table=new.csv")
+    assert table["case"].tolist() == names[:-4:-1]
     np.testing.assert_allclose(table[f"probability_{source.name}"], 1, atol=1e-5)
+    assert "'age'" in refusal("run", "knn", *images)
     assert "needs them too" in refusal("run", "knn", "copies/images")
+    assert "is a control" in refusal("run", "frame", *images)
 
 
 @pytest.mark.parametrize(

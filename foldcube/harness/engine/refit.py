@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from foldcube.datasets.tabular import stack_rows
 from foldcube.errors import InputError
 from foldcube.harness.engine.cells import SplitWork
 from foldcube.harness.engine.fitting import Trial
@@ -82,10 +81,13 @@ class Refit:
 
     def _cohort_with(self, X_new: Any) -> Cohort:
         known, new = self.known, X_new.shape[0]
-        X = stack_rows(known.X, X_new)
+        if sparse.issparse(known.X):
+            X = sparse.vstack([known.X, sparse.csr_array(X_new)], format="csr")
+        else:
+            X = np.vstack([known.X, X_new])
         everyone = replace(
             known,
-            X=X.toarray() if sparse.issparse(X) and not sparse.issparse(known.X) else X,
+            X=X,
             y=np.concatenate([known.y, np.zeros((new, *known.y.shape[1:]), known.y.dtype)]),
             groups=np.concatenate([known.groups, known.groups.max() + 1 + np.arange(new)]),
         )

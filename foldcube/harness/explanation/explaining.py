@@ -54,15 +54,14 @@ class Explanation:
             written.append(folder / FEATURES)
         if not written:
             example = self.cell.method.results.tree["case"][self.cell.test.argmax()].item()
-            blocks.append(
-                "It has no rules or selected features to show. For one case's "
-                f"{reasons.SCORE_NAMES[self.cell.method.score_kind]} of each label, add --case "
-                f"with its name, such as {example}."
-            )
+            score = reasons.SCORE_NAMES[self.cell.method.score_kind]
+            advice = f"For one case's {score} of each label, add its name: --case {example}."
+            blocks.append(paragraph(f"It has no rules or selected features to show. {advice}"))
         return page(blocks), written
 
     def _opening(self) -> str:
-        return paragraph(f"{self.cell.origin} {self.lack}".strip())
+        parts = self.cell.origin, self.cell.point.alternatives, self.lack
+        return paragraph(" ".join(filter(None, parts)))
 
     def _write_rules(self, text: RuleText, folder: Path, features: Sequence[str]) -> list[Path]:
         from foldcube.harness.explanation import memberships  # Only this needs matplotlib.

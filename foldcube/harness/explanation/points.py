@@ -34,6 +34,13 @@ class ChosenPoint(NamedTuple):
         why = f" ({self.why})" if self.why else ""
         return f" at {point}{why}" if point else ""
 
+    @property
+    def alternatives(self) -> str:
+        """How to ask for another point, if this one was chosen for the user."""
+        axes = self.method.axes.items()
+        options = [f"{axis} ({listing(of, 12, 'or')})" for axis, of in axes if len(of) > 1]
+        return f"--at sets {listing(options)}." if self.why else ""
+
 
 def points_at(method: MethodResults, at: Sequence[str]) -> list[int]:
     """The points that agree with each AXIS=VALUE. A learning curve stands at its end."""

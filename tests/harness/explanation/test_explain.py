@@ -35,7 +35,7 @@ def sentence(text):
 
 def first_case(tree, *test_folds):
     """The first case with these test folds in the two repeats; -1 is trained on."""
-    return tree["case"].values[(tree["test_fold"].values.T == test_folds).all(axis=1)][0]
+    return tree["case"].values[(test_folds == tree["test_fold"].values.T).all(axis=1)][0]
 
 
 def test_one_rule_is_the_mean_and_spread_of_the_training_cases_in_their_units(tmp_path, undrawn):
@@ -96,6 +96,7 @@ def test_the_point_shown_has_the_best_inner_score(clinic_run, tree, tmp_path, un
     best = tree["rules"]["best_inner_score"][1].idxmax("n_features").item()
     text = sentence(explain(clinic_run, "rules", "--split", 1, "-o", tmp_path))
     assert f"split 1 (2 splits, numbered from 0) at n_features = {best:g} (the best" in text
+    assert "--at sets n_features (1 or 4)." in text
 
 
 def test_features_are_counted_over_the_splits(clinic_run, tree, tmp_path, undrawn):
@@ -143,7 +144,7 @@ def test_regions_hold_the_labels_with_a_large_p_value(clinic_run, tree):
 
 def test_methods_without_rules_say_so(clinic_run, tree):
     assert "new columns that its selector made" in sentence(explain(clinic_run, "components"))
-    assert "add --case" in sentence(explain(clinic_run, "conformal"))
+    assert "--case P0" in sentence(explain(clinic_run, "conformal"))
     assert rule_sentences(tree, "conformal") == rule_sentences(tree, "broken") == []
     assert [text[:10] for text in rule_sentences(tree, "short")[1:3]] == [
         "Rule 1: IF",
