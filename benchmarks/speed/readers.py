@@ -1,7 +1,8 @@
 """Reading and checking tables.
 
 A peer only parses the file into arrays. foldcube also finds the header, types the columns, and
-encodes labels and groups.
+encodes labels and groups. For CSV, Parquet and Excel it calls Arrow and calamine, as pandas can, so
+there the peers are yardsticks.
 """
 
 from collections.abc import Iterator
@@ -69,44 +70,63 @@ def table_races(folder: Path) -> Iterator[Race]:
             "pandas": with_pandas(pd.read_csv, path),
             "pandas, Arrow engine": with_pandas(pd.read_csv, path, engine="pyarrow"),
         }
-        yield Race("read CSV", size, partial(labelled, path), peers, tenfold)
+        yield Race("read CSV", size, partial(labelled, path), peers, tenfold, target=0)
     yield Race(
         "read and check CSV",
         "10,000 x 200",
         lambda: dataset_problems(labelled(medium)),
         tenfold=lambda: dataset_problems(labelled(large)),
     )
-    # Here foldcube calls the library that pandas calls, so the aim is to keep level with it.
     parquet = saved(cohort(50_000, 200), folder / "cohort.parquet")
     peers = {"pandas": with_pandas(pd.read_parquet, parquet)}
-    yield Race("read Parquet", "50,000 x 200", partial(labelled, parquet), peers, target=1)
+    yield Race("read Parquet", "50,000 x 200", partial(labelled, parquet), peers, target=0)
     if find_spec("openpyxl"):
         book = saved(cohort(2000, 50), folder / "cohort.xlsx")
         engines = ("calamine", "openpyxl")
         peers = {f"pandas, {e}": with_pandas(pd.read_excel, book, engine=e) for e in engines}
-        yield Race("read Excel", "2,000 x 50", partial(labelled, book), peers, target=1)
+        yield Race("read Excel", "2,000 x 50", partial(labelled, book), peers, target=0)
 
 
 def with_liac(path: Path, is_sparse: bool) -> object:
     import arff
 
-    with path.open() as file:
+    with path.open(encoding="utf-8") as file:
         return arff.load(
             file, encode_nominal=True, return_type=arff.COO if is_sparse else arff.DENSE
         )
 
 
-def arff_races() -> Iterator[Race]:
-    for name, file, size in (
-        ("dense", "emotions/emotions.arff", "593 x 78"),
-        ("dense", "scene/scene-train.arff", "1,211 x 300"),
-        ("sparse", "medical/medical.arff", "978 x 1,494"),
+def sparse_arff(n_rows: int, folder: Path) -> Path:
+    """Two of 20 labels and 30 of 2,000 counts a row."""
+    random = np.random.default_rng(n_rows)
+    lines = ["@relation 'terms: -C 20'", *(f"@attribute label{j} {{0,1}}" for j in range(20))]
+    lines += [*(f"@attribute term{j} numeric" for j in range(2000)), "@data"]
+    for _ in range(n_rows):
+        labels = (f"{j} 1" for j in np.unique(random.integers(20, size=2)))
+        terms = (f"{j} {j % 7 + 1}" for j in np.unique(random.integers(20, 2020, size=30)))
+        lines.append("{" + ",".join([*labels, *terms]) + "}")
+    path = folder / f"{n_rows}.arff"
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+def arff_races(folder: Path) -> Iterator[Race]:
+    mulan = data_folder() / "mulan"
+    for name, path, size, tenfold in (
+        ("dense", mulan / "emotions/emotions.arff", "593 x 78", None),
+        ("dense", mulan / "yeast/yeast.arff", "2,417 x 117", None),
+        ("sparse", mulan / "medical/medical.arff", "978 x 1,494", None),
+        (
+            "sparse",
+            sparse_arff(5000, folder),
+            "5,000 x 2,020",
+            partial(read, sparse_arff(50_000, folder)),
+        ),
     ):
-        path = data_folder() / "mulan" / file
         peers: dict[str, Job] = {"SciPy": partial(loadarff, path)} if name == "dense" else {}
         if find_spec("arff"):
             peers["liac-arff"] = partial(with_liac, path, name == "sparse")
-        yield Race(f"read {name} ARFF", size, partial(read, path), peers)
+        yield Race(f"read {name} ARFF", size, partial(read, path), peers, tenfold)
 
 
 def symptom_lists(n_cases: int, path: Path) -> Path:
@@ -137,5 +157,5 @@ def symptom_races(folder: Path) -> Iterator[Race]:
 def races() -> Iterator[Race]:
     with TemporaryDirectory() as folder:
         yield from table_races(Path(folder))
-        yield from arff_races()
+        yield from arff_races(Path(folder))
         yield from symptom_races(Path(folder))

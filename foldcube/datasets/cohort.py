@@ -63,7 +63,7 @@ def _without_rare_labels(dataset: Dataset, least: int) -> Dataset:
         raise InputError(f"No label has {least} cases. Lower `min_label_count` under [data].")
     if dataset.multilabel:
         y = np.ascontiguousarray(dataset.y[:, common])
-        keep = y.any(axis=1) | ~dataset.y.any(axis=1)
+        keep = (y.sum(axis=1) > 0) | (dataset.y.sum(axis=1) == 0)
     else:
         y, keep = (np.cumsum(common) - 1)[dataset.y], common[dataset.y]
     names = np.array(dataset.label_names, dtype=object)

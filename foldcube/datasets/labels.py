@@ -83,9 +83,7 @@ def read_label_matrix(
     if not (y == 0).any() and (y == 1).any():
         y[y == -1] = 0
         notes.append("The label columns hold only marks, so an empty cell means no.")
-    return Labels(
-        np.ascontiguousarray(y == 1, np.int64), (y >= 0).all(axis=1), tuple(columns), notes
-    )
+    return Labels(np.ascontiguousarray(y == 1, np.int64), y.min(axis=1) >= 0, tuple(columns), notes)
 
 
 def _marks(table: Table, name: str, missing: frozenset[str], problems: list[str]) -> np.ndarray:

@@ -70,10 +70,11 @@ def grouping_columns(
     return named + guessed, notes
 
 
-def naming_column(spec: DataSpec, kinds: Mapping[str, Kind]) -> str | None:
+def naming_column(spec: DataSpec, *candidates: Mapping[str, Kind]) -> str | None:
     """The column that names the cases: `id`, or else an identifier that is not a person's name."""
     guessed = (
         name
+        for kinds in candidates
         for wanted in (Kind.PATIENT, Kind.IDENTIFIER)
         for name, kind in kinds.items()
         if kind is wanted and not PERSONAL_NAME.fullmatch(name_words(name))

@@ -18,7 +18,7 @@ def find_roles(
 ) -> dict[str, list[str]]:
     """For each key that names columns, the table's own names. Reports all that are missing."""
     made = {SPLIT} if len(tables) > 1 else set()
-    in_every_table = {
+    in_every_table: dict[str, Sequence[str | None]] = {
         "label": [spec.label], "terms": [spec.terms], "id": [spec.id], "group": [spec.group],
         "where": list(spec.where), "[validation]": [name for name in columns if name not in made],
         "id_within": list({spec.id_within} - made),

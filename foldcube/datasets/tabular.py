@@ -30,6 +30,7 @@ from foldcube.datasets.tables.features import (
     features_like,
     read_features,
 )
+from foldcube.datasets.tables.kinds import kind_by_name
 from foldcube.datasets.tables.table import Table
 from foldcube.datasets.tables.words import fold, some
 from foldcube.errors import InputError
@@ -66,7 +67,8 @@ def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str
     groups = join_groups(np.arange(keep.sum()), *patients)
     # The checks warn of an identifier that repeats across groups.
     loose = [name for name in repeated if name not in joined and tables[-1].get(name)]
-    names = case_names(every_row, naming_column(spec, features.left_out))
+    named_groups = {name: kind for name in roles["group"] if (kind := kind_by_name(name))}
+    names = case_names(every_row, naming_column(spec, features.left_out, named_groups))
     notes = [note for table in tables for note in table.notes]
     notes += dropped_notes(every_row, ~labels.known, "no label")
     return Dataset(

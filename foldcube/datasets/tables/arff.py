@@ -165,7 +165,7 @@ def _sparse_columns(
     as_text[column[odd & (distinct != "?")[codes]]] = True
     check_size(path, len(rows), int(as_text.sum()))
     columns: dict[str, Any] = {a.name: j for j, a in enumerate(attributes)}
-    for j in np.flatnonzero(as_text):
+    for j in np.flatnonzero(as_text).tolist():
         cells = np.full(len(rows), (attributes[j].levels or ("0",))[0], dtype=object)
         given = slice(*np.searchsorted(column, [j, j + 1]))
         cells[row[given]] = distinct[codes[given]]

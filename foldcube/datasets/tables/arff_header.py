@@ -96,6 +96,11 @@ def declared_labels(
                 "Name the labels with `labels` or `label_file`."
             )
         return tuple(names[:count] if count > 0 else names[count:])
+    if sum(last.is_number and bool(last.levels) for last in attributes[-2:]) == 2:
+        raise InputError(
+            f"{path}: the last attributes, {some(names[-2:])}, may all be labels, and no XML file "
+            "beside it says which are. Name them with `label`, `labels` or `label_file`."
+        )
     return (names[-1],) if attributes[-1].levels else ()
 
 

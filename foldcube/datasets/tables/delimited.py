@@ -18,7 +18,7 @@ import pyarrow.csv
 from foldcube.datasets.spec import DataSpec
 from foldcube.datasets.tables import table as limits
 from foldcube.datasets.tables.layout import HEAD_ROWS, build_table, count_named, find_header
-from foldcube.datasets.tables.numbers import GAP_SPELLINGS, find_decimal
+from foldcube.datasets.tables.numbers import GAP_SPELLINGS, find_decimal, plain_number
 from foldcube.datasets.tables.table import Table, check_size
 from foldcube.datasets.tables.words import counted, fold, quoted, tidy, trim
 from foldcube.errors import InputError
@@ -167,7 +167,7 @@ def _plain_columns(
     header: list[str], body: list[list[str]], decimal: str, named: Collection[str]
 ) -> list[int]:
     """The columns that open with plain numbers, and that the study does not need as text."""
-    plain = re.compile(rf"(?:[+-]?[0-9]+(?:[{decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?\n)+")
+    plain = re.compile(rf"(?:{plain_number(decimal)}\n)+")
     gaps = set(GAP_SPELLINGS)
     return [
         position

@@ -33,6 +33,11 @@ _TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\xa0\u20
 _UNIT = re.compile(r".*[0-9]\s*((?:%|[^\W\d]|°)[^\d]*)")
 
 
+def plain_number(decimal: str) -> str:
+    """The pattern of a number that Arrow can read."""
+    return rf"[+-]?[0-9]+(?:[{decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
+
+
 def read_number(text: str, decimal: str = ".") -> float | None:
     if not text.isascii():
         text = text.translate(_TO_ASCII)
@@ -61,7 +66,7 @@ def read_numbers(
     column, words = table.column(name), None
     if pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
-    elif (values := _plain_numbers(column, table)) is None:
+    elif (values := _plain_numbers(column, table, missing)) is None:
         values, words = _written_numbers(table, name, missing)
     if codes := [number for text in missing if (number := read_number(text)) is not None]:
         values = np.where(
@@ -70,7 +75,7 @@ def read_numbers(
     return values, words
 
 
-def _plain_numbers(column: Any, table: Table) -> np.ndarray | None:
+def _plain_numbers(column: Any, table: Table, missing: Collection[str]) -> np.ndarray | None:
     """The whole column at Arrow's speed, or None if a cell needs a closer look."""
     first = (column[0].as_py() or "").strip() if len(column) else ""
     if first[:1].isalpha() and fold(first) not in NO_NUMBER:
@@ -84,6 +89,11 @@ def _plain_numbers(column: Any, table: Table) -> np.ndarray | None:
             column = pc.replace_substring(column, ",", ".")
     with suppress(pa.ArrowInvalid):
         return column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    column = pc.replace_substring(column, "−", "-")
+    is_plain = pc.match_substring_regex(column, f"^{plain_number('.')}$")
+    others = (fold(text.as_py()) for text in column.filter(pc.invert(is_plain)).unique())
+    if all(key in NO_NUMBER or key in missing for key in others):
+        return pc.if_else(is_plain, column, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return None
 
 

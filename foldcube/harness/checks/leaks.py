@@ -1,6 +1,7 @@
 """Features and sites that give the label away."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def _beyond_chance(y: np.ndarray, n_features: int) -> bool:
     return bool(len(y) - counts.max() >= 8 and log_orders > np.log(n_features) + 8)
 
 
-def _strips(X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _strips(X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """A few features at a time, one a row. A sparse feature needs several entries to tell much."""
     columns = np.arange(X.shape[1])
     if sparse.issparse(X):

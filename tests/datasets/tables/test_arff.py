@@ -43,7 +43,10 @@ def test_labels_come_from_the_study_then_mulan_then_meka_then_the_last_attribute
     flags = "".join(f"@attribute {name} {{0,1}}\n" for name in "abcd")
     content = f"@relation 'r: -C -2'\n{flags}@data\n0,1,0,1\n1,0,1,0\n"
     assert read(tmp_path, content, "r.arff").label_names == ("c", "d")
-    assert read(tmp_path, content.replace("-C -2", ""), "r.arff").feature_names == tuple("abc")
+    plain = content.replace("-C -2", "")
+    assert "may all be labels" in refusal(tmp_path, plain, "r.arff")
+    one_class = plain.replace("c {0,1}", "c real")
+    assert read(tmp_path, one_class, "r.arff").feature_names == tuple("abc")
     save(tmp_path / "r.xml", XML.format('<label name="c"><label name="a"/></label>'))
     assert read(tmp_path, content, "r-train.arff").label_names == ("a", "c")
     assert read(tmp_path, content, "r.arff", labels=["b", "d"]).label_names == ("b", "d")

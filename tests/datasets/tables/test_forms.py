@@ -1,4 +1,4 @@
-"""However a table was saved, it gives the clean file's result, or a message that names the cause."""
+"""However a table was saved, it gives the clean file's result, or a message with the cause."""
 
 import csv
 import datetime
@@ -68,7 +68,7 @@ LAYOUTS = {
     "a unit in each cell": changed("age", lambda text, _: f"{text} y"),
     **{
         f"gap {gap}": changed("volume", lambda text, _, gap=gap: text or gap)
-        for gap in ("NA", "n/a", "NaN", "NULL", "None", "?", "-", ".", "#N/A", "unknown", "未查")
+        for gap in ("NA", "n/a", "NaN", "NULL", "None", "?", "-", ".", "#N/A", "Not done", "未查")
     },
     **{
         f"dates {form}": changed(

@@ -1,0 +1,162 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from foldcube.harness.engine.preparing import locate, survey
+from foldcube.harness.study import read_study
+from tests.datasets.images.samples import GREY, disc
+from tests.datasets.sheets import as_workbook, assert_is_the_export, by_column, export, save
+from tests.harness.cohorts import cohort, command
+
+STUDY = Path("study.toml")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def init(*arguments, study=STUDY):
+    """What was written, and what was said."""
+    result = command("init", *arguments, "-o", study)
+    assert result.exit_code == 0, result.output
+    return tomllib.loads(study.read_text(encoding="utf-8")), result.output
+
+
+def dataset_of(study=STUDY):
+    return survey(locate(study, None), read_study(study))
+
+
+def test_an_export_needs_no_option_and_each_guess_is_told():
+    save(Path("cohort.xlsx"), as_workbook(data=[["Lung cohort"], [], *export()]))
+    study, said = init("cohort.xlsx")
+    assert study["data"] == {"table": "cohort.xlsx", "label": "outcome", "group": "patient_id"}
+    assert 'Guessed label = "outcome"' in said
+    assert 'Guessed group = "patient_id"' in said
+    assert "as dates: 'seen'" in said
+    assert_is_the_export(dataset_of())
+    assert command("check", "--quick", STUDY).exit_code == 0
+
+
+def test_the_study_is_named_after_the_data_and_never_overwritten():
+    save(Path("my cohort.csv"), export())
+    assert "foldcube check 'my cohort.toml'" in command("init", "my cohort.csv").stdout
+    Path("my cohort.toml").write_text("mine")
+    assert command("init", "my cohort.csv").exit_code == 2
+    assert Path("my cohort.toml").read_text() == "mine"
+
+
+def test_awkward_names_stay_text_and_paths_follow_the_study():
+    label = 'out"come\\\n[x]'
+    save(
+        Path("a.csv"),
+        by_column(**{"x\n[methods.y]": [0.5, 1.5], "d\nq": ["1/2/2020"], label: "ab"}),
+    )
+    study, _ = init("a.csv", "--label", label, study=Path("studies/s.toml"))
+    assert study["data"]["table"] == "../a.csv"
+    assert "y" not in study["methods"]
+    assert dataset_of(Path("studies/s.toml")).label_names == ("a", "b")
+
+
+def test_a_site_and_a_split_are_not_features():
+    table = cohort().assign(Centre=["A", "B", "C"] * 20, part=["train"] * 40 + ["Test"] * 20)
+    table.to_csv("a.csv", index=False)
+    study, _ = init("a.csv")
+    assert study["validation"]["outer"] == {"kind": "given", "column": "part"}
+    assert study["validation"]["subgroups"] == ["Centre"]
+    assert len(dataset_of().feature_names) == 8
+
+
+def test_a_bad_cell_is_told_and_the_study_is_written_so_that_a_key_can_mend_it():
+    save(Path("a.csv"), by_column(age=[50, 60, 70, ">90"], outcome="ab"))
+    assert "row 5, column 'age': '>90'" in init("a.csv")[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "arguments", "complaint"),
+    [
+        (export(), ["--label", "outcom"], "Did you mean 'outcome'?"),
+        (export(), ["--encoding", "klingon"], "not an encoding"),
+        (export()[1:], [], "Add a header row"),
+        (by_column(x=range(24)), [], "Name it with --label"),
+    ],
+)
+def test_what_cannot_be_guessed_is_asked(rows, arguments, complaint):
+    result = command("init", save(Path("a.csv"), rows), *arguments)
+    assert result.exit_code == 2
+    assert complaint in result.output
+    assert not Path("a.toml").exists()
+
+
+def write_images(image, mask):
+    for number in range(8):
+        values = {"n": number, "label": ("healthy", "ill")[number % 2]}
+        values["split"] = "train" if number < 6 else "test"
+        for pattern, pixels in ((image, GREY + number), (mask, disc())):
+            if pattern:
+                path = Path("scans", pattern.format(**values))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(pixels).convert("L").save(path)
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("{label}/images/a{n}.png", "{label}/lung masks/a{n}.png"),
+        ("images/{label}/a{n}.jpg", "masks/{label}/a{n}_mask.png"),
+        ("{label}/a{n}.png", "{label}/a{n}_seg.png"),
+        ("{label}/p{n}/image.png", "{label}/p{n}/mask.png"),
+        ("{split}/{label}/a{n}.png", None),
+        ("images/{label}-{n}.png", "masks/{label}-{n}.png"),
+    ],
+)
+def test_image_folders(image, mask):
+    write_images(image, mask)
+    study, said = init("scans")
+    dataset = dataset_of()
+    assert (dataset.label_names, sorted(dataset.y)) == (("healthy", "ill"), [0] * 4 + [1] * 4)
+    assert "8 have one" in said if mask else study["data"]["masks"] == "none"
+    assert (study["validation"]["outer"]["kind"] == "given") == ("split" in image)
+
+
+def test_images_with_a_table_of_labels_and_clinical_features():
+    write_images("images/a{n}.png", "masks/a{n}.png")
+    rows = [[f"a{n}.png", f"P{n // 2}", 50.5 + n, "ab"[n // 4]] for n in range(8)]
+    save(Path("scans/list.csv"), [["file", "patient", "age", "diagnosis"], *rows])
+    study, _ = init("scans")
+    dataset = dataset_of()
+    assert dataset.feature_names == ("age",)
+    assert dataset.groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert study["data"]["label"] == "diagnosis"
+
+
+def test_a_folder_that_does_not_tell_its_labels():
+    write_images("a{n}.png", None)
+    assert "cannot tell the images' labels" in command("init", "scans").output
+
+
+KIDNEY = ("--label", "ZHMC", "--terms", "ZZMC", "--group", "YW_ID")
+REAL = [
+    ("radmlbench/Li2020.gz", (), "51 cases, 396 features and 2 classes"),
+    ("mulan/flags/flags-train.arff", (), "194 cases, 19 features and 7 labels"),
+    ("meka/Music.arff", (), "592 cases, 71 features and 6 labels"),
+    ("tcm/胃部疾病数据.xlsx", (), "524 cases, 336 features and 55 labels"),
+    ("tcm/肾衰数据(1).xls", KIDNEY, "423 cases in 208 groups"),
+]
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "finding"), [*REAL, ("covid_qu_ex", (), "600 have one")]
+)
+def test_real_data_is_understood(data, file, options, finding):
+    assert finding in init(data / file, *options)[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("file", "options"), [case[:2] for case in REAL])
+def test_real_data_goes_from_init_to_a_report(data, file, options):
+    init(data / file, *options)
+    assert command("run", STUDY, "--workers", 0).exit_code == 0
+    assert "logistic" in Path("runs/study/report.html").read_text(encoding="utf-8")
