@@ -54,13 +54,17 @@ def extract_all(scans: list[Scan], settings: Settings) -> None:
 
 
 def pyradiomics(scans: list[Scan], settings: Settings) -> dict:
-    """Its extractor alone, on images that are already SimpleITK's."""
+    """Its own extractor, without our checks, on images that are already SimpleITK's."""
     if not find_spec("radiomics"):
         return {}
+    from radiomics.featureextractor import RadiomicsFeatureExtractor
+
     from foldcube.methods.radiomics.pyradiomics_backend import make_extractor
 
     dimensions = scans[0].image.ndim
-    extractor = make_extractor(settings, dimensions, ["shape2D" if dimensions == 2 else "shape"])
+    guarded = make_extractor(settings, dimensions, ["shape2D" if dimensions == 2 else "shape"])
+    extractor = RadiomicsFeatureExtractor()
+    vars(extractor).update(vars(guarded))
     pairs = []
     for image, mask, spacing in scans:
         pairs.append([sitk.GetImageFromArray(a) for a in (image.astype(float), mask.view("u1"))])
@@ -119,12 +123,19 @@ def pictologics_races(sizes: dict[str, list[Scan]]) -> Iterator[Race]:
 
 def races() -> Iterator[Race]:
     sizes = {"10 images, 256 px": small_radiographs(10), "1 image, 1024 px": large_radiograph(1024)}
-    tenfold = {"1 image, 1024 px": partial(extract_all, large_radiograph(3238), ALL)}
-    for size, scans in sizes.items():
-        ours = partial(extract_all, scans, ALL)
+    small, large = sizes.values()
+    tenfold = partial(extract_all, large_radiograph(3238), ALL)
+    for width, size, scans, growth in (
+        (25, "10 images, 256 px", small, None),
+        (25, "1 image, 1024 px", large, tenfold),
+        (2, "3 images, 256 px", small[::4], None),
+        (2, "1 image, 1024 px", large, None),
+    ):
+        settings = Settings(filter_scale="image", bin_width=width)
+        ours = partial(extract_all, scans, settings)
         ours()
-        peers = pyradiomics(scans, ALL)
-        yield Race("radiomics 2D, 939 features", size, ours, peers, tenfold.get(size), target=40)
+        name = f"radiomics 2D, 939 features, bin width {width}"
+        yield Race(name, size, ours, pyradiomics(scans, settings), growth, target=40)
 
     with_log = Settings(filter_scale="image", sigma=(1, 3))
     for size, scans in {

@@ -1,7 +1,7 @@
 """Times pictologics in its own environment, for the races in radiomics.py.
 
 Each line of standard input names an .npz file of images, a mask and a bin width. The answer is
-one line with the best time, in seconds, for the features that pictologics shares with foldcube.
+one line with the best CPU time, in seconds, for the features that pictologics shares with foldcube.
 """
 
 import os

@@ -37,6 +37,15 @@ def test_all_939_features_of_chest_radiographs(data, count):
         assert not disagreements(ours, by_pyradiomics(image, mask, None, EVERYTHING_2D)), file.name
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("binning", [{"binWidth": 2}, {"binCount": 32}])
+def test_finer_bins(data, binning):
+    parsed = parameters(FILTERS, **binning)
+    for file in radiographs(data, 3):
+        case = *read_radiograph(file), None, parsed
+        assert not disagreements(by_foldcube(*case), by_pyradiomics(*case)), file.name
+
+
 def test_a_whole_radiograph_with_a_saturated_border(data):
     """High-pass bands are rounding noise there, and its sign decides the grey level."""
     image = np.pad(read_radiograph(radiographs(data, 3)[1])[0][::2, ::2], 8, constant_values=255)
@@ -59,4 +68,7 @@ def test_every_filter_of_a_volume(data, image, mask):
     case = *read_volume(data / image, data / mask), parsed
     ours = by_foldcube(*case)
     assert len(ours) == 14 + 16 * 93
-    assert not disagreements(ours, by_pyradiomics(*case))
+    theirs = by_pyradiomics(*case)
+    # In MCC, pyradiomics adds 2e-16 to p(i) p(j), which shows for a rare level of a large region.
+    assert disagreements(ours, theirs).keys() <= {"wavelet-HHL_glcm_MCC"}
+    assert not disagreements(ours, theirs, rtol=2e-6)
