@@ -31,7 +31,7 @@ def shown(seconds: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
+    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.2g}x"
 
 
 def row(race: Race, clock: Clock) -> list[str]:
@@ -43,6 +43,8 @@ def row(race: Race, clock: Clock) -> list[str]:
         lead = min(peers.values()) / ours.seconds
         ratio = times(lead)
         target = f"{race.target:g}x{' **missed**' * (lead < race.target)}" if race.target else ""
+    if race.limit:
+        target = f"{race.limit:g} s{' **missed**' * (ours.seconds > race.limit)}"
     if race.tenfold:
         growth = f"{times(measure(race.tenfold, clock).seconds / ours.seconds)} the time"
     others = "; ".join(f"{name} {shown(seconds)}" for name, seconds in peers.items())

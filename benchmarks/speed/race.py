@@ -13,6 +13,7 @@ import psutil
 
 Job = Callable[[], object]
 Clock = Callable[[], float]
+STUDIES = Path(__file__).resolve().parents[1] / "studies"
 
 
 class Seconds(float):
@@ -24,6 +25,7 @@ class Race:
     """``tenfold`` is ``ours`` on ten times the input. ``target`` is the ratio to reach.
 
     It is 0 where the peer is only a yardstick, such as a library that foldcube itself calls.
+    ``limit`` is the most seconds that ``ours`` should take.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Race:
     peers: Mapping[str, Job] = field(default_factory=dict)
     tenfold: Job | None = None
     target: float = 2.0
+    limit: float | None = None
 
 
 class Measurement(NamedTuple):

@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, Literal
 import dask
 from dask.utils import parse_timedelta
 from distributed import Client, performance_report
+from distributed.core import Status
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from foldcube.errors import InputError, RunStopped
@@ -85,6 +85,23 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
     }
 
 
+def refusable(job_class: type) -> type:
+    """A cluster cannot close while it has a job that was refused, unless that is marked as failed."""
+
+    class Job(job_class):
+        async def start(self) -> None:
+            self.status = Status.failed
+            await super().start()
+
+    return Job
+
+
+async def submit_one_job(cluster: Any) -> None:
+    """Adaptive scaling would only log a refusal, and leave the run waiting."""
+    cluster.worker_spec.update(cluster.new_worker_spec())
+    await cluster
+
+
 @contextmanager
 def queue_client(queue: Queue) -> Iterator[Client]:
     """A scheduler here, and as many batch jobs of workers as the work needs."""
@@ -94,13 +111,20 @@ def queue_client(queue: Queue) -> Iterator[Client]:
         raise InputError("A cluster file needs the extra: pip install '.[hpc]'") from error
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(SCHEDULER_SETTINGS))
-        keys = stack.enter_context(tempfile.TemporaryDirectory(prefix=".foldcube-keys-", dir="."))
-        arguments = queue_arguments(queue, str(Path(keys).resolve()))
+        arguments = queue_arguments(queue, str(Path.cwd()))
+        cluster_class = getattr(dask_jobqueue, QUEUE_CLASSES[queue.kind])
         try:
-            cluster = getattr(dask_jobqueue, QUEUE_CLASSES[queue.kind])(**arguments)
+            cluster = cluster_class(job_cls=refusable(cluster_class.job_cls), **arguments)
         except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"dask-jobqueue does not accept the cluster file: {error}") from error
         stack.enter_context(cluster)
+        try:
+            cluster.sync(submit_one_job, cluster)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(
+                f"The queue did not take a job: {str(error).strip()}\nRun from a login node, and "
+                "check the cluster file."
+            ) from error
         cluster.adapt(minimum_jobs=1, maximum_jobs=queue.max_jobs, wait_count=30)
         client = stack.enter_context(Client(cluster, set_as_default=False))
         port = cluster.scheduler_info["services"]["dashboard"]

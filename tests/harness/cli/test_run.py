@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+import foldcube
+from tests.harness.cohorts import KNN, command, write_study
+
+
+def test_a_run_prints_its_answer_and_a_rerun_computes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = write_study(tmp_path, f'[methods.knn]\n{KNN}\n[methods.chance]\nestimator = "prior"')
+    first = command("run", study)
+    assert first.exit_code == 0 and first.stdout.startswith("knn is the best method.")
+    assert (tmp_path / "runs/study/report.html").exists()
+    assert command("run", study, "--no-report").stdout == ""
+    status = json.loads(command("status", "runs/study", "--json").stdout)
+    assert [status[key] for key in ("done", "failed", "pending", "computed")] == [20, 0, 0, 0]
+    assert "0 cells to do" in command("check", study).stdout
+
+
+def test_failed_cells_give_exit_1_and_their_cause(tmp_path):
+    study = write_study(tmp_path, f"[methods.knn]\n{KNN}\nsweep.n_neighbors = [3, 500]")
+    result = command("run", study, "--out", tmp_path / "run", "--no-report")
+    assert result.exit_code == 1 and "knn: 10 cells failed. ValueError" in result.stderr
+    failures = json.loads(command("status", tmp_path / "run", "--json").stdout)["failures"]
+    assert {failure["n_neighbors"] for failure in failures} == {500}
+
+
+@pytest.mark.parametrize("name", ["check", "run"])
+def test_all_problems_are_listed_before_any_work(tmp_path, name):
+    text = f'[methods.a]\n{KNN}\nparams.neighbors = 3\n[methods.b]\nestimator = "logistc"'
+    study = write_study(tmp_path, text, data='[data]\ntable = "cohort.csv"\nlabel = "outcom"')
+    result = command(name, study, "--out", tmp_path / "run")
+    assert result.exit_code == 2 and not (tmp_path / "run/results.zarr").exists()
+    for suggestion in ("'n_neighbors'", "'logistic'", "'outcome'"):
+        assert suggestion in result.stderr
+
+
+@pytest.mark.slow
+def test_a_performance_report_is_saved_on_request(tmp_path):
+    study, report = write_study(tmp_path, f"[methods.knn]\n{KNN}"), tmp_path / "dask.html"
+    command("run", study, "--out", tmp_path / "run", "--performance-report", report, "--no-report")
+    assert "Task Stream" in report.read_text(encoding="utf-8")
+
+
+def test_the_demo_learns_from_synthetic_images(tmp_path):
+    result = command("demo", "--out", tmp_path, "--workers", 0)
+    assert result.exit_code == 0 and "synthetic" in result.stdout
+    tree = foldcube.load(tmp_path)
+    right = (tree["logistic/predicted"] * tree["truth"]).sum("label").where(tree["logistic/tested"])
+    assert tree.sizes["feature"] == 939 and right.mean() > 0.6
