@@ -36,7 +36,7 @@ def print_null(title: str, columns: list[dict[str, Rates]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration", description=__doc__)
     parser.add_argument("--cohorts", type=int, default=2_000, help="half as many for power")
-    parser.add_argument("--seed", type=int, default=2, help="the defaults were chosen at seed 1")
+    parser.add_argument("--seed", type=int, default=3, help="1 and 2 chose the defaults")
     parser.add_argument("--store", type=Path, help="a folder that keeps the predictions (3 GB)")
     options = parser.parse_args()
 

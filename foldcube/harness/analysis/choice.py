@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foldcube.errors import InputError, did_you_mean
-from foldcube.harness.analysis.paired import TESTS, Pair
-from foldcube.harness.analysis.scoring import WIDENING, ranks_cases
+from foldcube.harness.analysis.paired import TESTS, Pair, widening
+from foldcube.harness.analysis.scoring import ranks_cases
 from foldcube.harness.analysis.significance import Outcome
 
 FEW_EXTRA_ROWS = 1.1  # Rows a patient. A stray duplicate should not change the test.
@@ -63,8 +63,8 @@ def _default(pairs: Sequence[Pair]) -> tuple[str, str]:
         )
     return "widened-t", (
         "Patients who are tested in one split are trained on in others, so the variance over "
-        f"patients is multiplied by {WIDENING:g}. It is approximate: no test of this design is "
-        "exact."
+        f"patients is multiplied by {widening(design):g}. It is approximate: no test of this "
+        "design is exact."
     )
 
 

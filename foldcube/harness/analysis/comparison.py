@@ -14,7 +14,7 @@ from foldcube.harness.analysis.paired import TESTS, Pair
 from foldcube.harness.analysis.predictions import Point
 from foldcube.harness.analysis.results import Results
 from foldcube.harness.analysis.scoring import Scores
-from foldcube.harness.analysis.significance import Student, holm
+from foldcube.harness.analysis.significance import LEVEL, PERMUTATIONS, Student, holm
 
 ROPE = 0.01
 COLUMNS = ["metric", "difference", "low", "high", "test", "p", "p_adjusted"]
@@ -75,6 +75,11 @@ def compare_methods(
     choice = choose_test([pair for pair, _ in meetings.values()], test)
     frames = [_rows(names, *meeting, choice, rope) for names, meeting in meetings.items()]
     table = join(frames, ["method", "against"], COLUMNS + POSTERIOR * (choice.name == "bayes"))
+    if choice.name == "permutation" and len(table) / (PERMUTATIONS + 1) >= LEVEL:
+        remarks.append(
+            f"With so many rows, {PERMUTATIONS:,} permutations cannot give an adjusted p below "
+            f"{LEVEL}. Use --against, or --test bootstrap."
+        )
     return Comparison(table.assign(p_adjusted=holm(table["p"])), choice, remarks)
 
 

@@ -100,15 +100,19 @@ class Design:
         """
         if resamples not in self._resamples:
             self._resamples[resamples] = _draw_patients(self.patients, resamples)
-        block = max(1, 2_000_000 // rows.size)
+        block = max(1, 500_000 // rows.size)
         for start in range(0, resamples, block):
             counts = self._resamples[resamples][:, start : start + block]
             yield counts[self.patient[rows]].astype(float).T
 
 
 def _draw_patients(patients: int, resamples: int) -> np.ndarray:
-    generator = np.random.default_rng(0)
+    """(patients, resamples): how often each is drawn. A block of draws fits the CPU's cache."""
+    generator, block = np.random.default_rng(0), max(1, 30_000 // patients)
     counts = np.empty((resamples, patients), np.uint8)
-    for row in counts:
-        row[:] = np.bincount(generator.integers(patients, size=patients), minlength=patients)
-    return np.ascontiguousarray(counts.T)  # Picking patients then copies whole rows.
+    for start in range(0, resamples, block):
+        part = counts[start : start + block]
+        drawn = generator.integers(patients, size=part.shape)
+        drawn += patients * np.arange(len(part))[:, None]
+        part[:] = np.bincount(drawn.ravel(), minlength=part.size).reshape(part.shape)
+    return np.ascontiguousarray(counts.T)

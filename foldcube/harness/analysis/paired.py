@@ -9,7 +9,7 @@ import numpy as np
 
 from foldcube.harness.analysis import significance
 from foldcube.harness.analysis.design import Design, Part
-from foldcube.harness.analysis.scoring import WIDENING, Scores, over_patients
+from foldcube.harness.analysis.scoring import REPEATED_WIDENING, WIDENING, Scores, over_patients
 from foldcube.harness.analysis.significance import LEVEL, ROUNDING, Outcome, Student, defined_mean
 
 
@@ -63,10 +63,15 @@ def _patient_t(pair: Pair) -> Student:
     return over_patients(pair.difference, variance, pair.design)
 
 
+def widening(design: Design) -> float:
+    """The widened t-test's factor on the variance over patients."""
+    return REPEATED_WIDENING if design.repeats > 1 else WIDENING
+
+
 def _widened_t(pair: Pair) -> Student:
     """A fit that fails in one split moves all its patients, so the plain t's error is a floor."""
     student = _patient_t(pair)
-    error = np.fmax(student.error * WIDENING**0.5, _paired_t(pair).error)
+    error = np.fmax(student.error * widening(pair.design) ** 0.5, _paired_t(pair).error)
     return student._replace(error=error)
 
 

@@ -15,8 +15,10 @@ RESAMPLES = 2_000
 # A standard error settles with fewer resamples than a tail of their distribution does.
 ERROR_RESAMPLES = 500
 # A patient tested in one split is trained on in others, so errors are correlated and resampling
-# understates the variance. This factor was chosen on benchmarks/calibration, at seed 1.
+# understates the variance. benchmarks/calibration chose these factors, at seeds 1 and 2.
 WIDENING = 2.0
+# For a test over repeats: averaging them shrinks each patient's noise, but not the correlation.
+REPEATED_WIDENING = 2.5
 
 LOO_BIAS = (
     "under leave-one-out it would rank scores that come from different models, which is biased "

@@ -1,6 +1,7 @@
 """Textbook tests on arrays. Observations lie along the last axis, and every test is two-sided."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -116,9 +117,11 @@ def midranks(values: np.ndarray) -> np.ndarray:
     place = np.arange(count)
     starts = np.ones(values.shape, bool)
     starts[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
-    first = np.maximum.accumulate(np.where(starts, place, 0), -1)
-    ends = np.where(np.roll(starts, -1, -1), place, count)
-    last = np.minimum.accumulate(ends[..., ::-1], -1)[..., ::-1]
+    first = last = place
+    if not starts.all():
+        first = np.maximum.accumulate(np.where(starts, place, 0), -1)
+        ends = np.where(np.roll(starts, -1, -1), place, count)
+        last = np.minimum.accumulate(ends[..., ::-1], -1)[..., ::-1]
     ranks = np.empty(values.shape)
     np.put_along_axis(ranks, order, (first + last) / 2 + 1, -1)
     return ranks
@@ -127,23 +130,25 @@ def midranks(values: np.ndarray) -> np.ndarray:
 def wilcoxon(differences: np.ndarray) -> np.ndarray:
     """p of the signed-rank test: exact up to 25 non-zero differences, ties included."""
     rows = np.round(differences, 12).reshape(-1, differences.shape[-1])
-    p = [_signed_rank(row[~np.isnan(row)]) for row in rows]
-    return np.reshape(p, differences.shape[:-1])
+    counted = np.abs(rows) > 0
+    ranks = midranks(np.where(counted, np.abs(rows), np.inf)) * counted
+    total, positive = ranks.sum(1), (ranks * (rows > 0)).sum(1)
+    smaller, spread = np.minimum(positive, total - positive), np.sqrt((ranks**2).sum(1)) / 2
+    p = 2 * special.ndtr((smaller - total / 2) / np.maximum(spread, ROUNDING))
+    law = cache(_signed_rank_law)
+    for row in np.flatnonzero(counted.sum(1) <= _EXACT_WILCOXON):
+        doubled = np.sort(2 * ranks[row, counted[row]]).astype(int)
+        p[row] = min(1.0, 2 * law(*doubled.tolist())[round(2 * smaller[row])])
+    return np.where(np.isnan(rows).all(1), np.nan, p).reshape(differences.shape[:-1])
 
 
-def _signed_rank(differences: np.ndarray) -> float:
-    if not differences.size:
-        return np.nan
-    differences = differences[differences != 0]
-    ranks = midranks(np.abs(differences))
-    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
-    if ranks.size > _EXACT_WILCOXON:
-        return 2 * special.ndtr((smaller - ranks.sum() / 2) / np.sqrt((ranks**2).sum() / 4))
-    ways = np.zeros(round(2 * ranks.sum()) + 1)  # ways[s]: the sign patterns whose sum is s / 2
+def _signed_rank_law(*ranks: int) -> np.ndarray:
+    """For each s, the chance that the ranks with a positive sign add up to at most s."""
+    ways = np.zeros(sum(ranks) + 1)
     ways[0] = 1
-    for step in (2 * ranks).astype(int):
-        ways[step:] += ways[:-step].copy()
-    return min(1.0, 2 * ways[: round(2 * smaller) + 1].sum() / ways.sum())
+    for rank in ranks:
+        ways[rank:] += ways[:-rank].copy()
+    return ways.cumsum() / 2 ** len(ranks)
 
 
 def coin_tosses(patients: int) -> Iterator[np.ndarray]:

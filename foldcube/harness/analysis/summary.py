@@ -46,7 +46,7 @@ def verdict(headline: Headline) -> tuple[str, str]:
         return f"{leader.name} is the best method{among}.", (
             f"Its {metric} is {score}. It differs from the runner-up, {rival.name}, {gap}."
         )
-    level = listing((standing.name for standing in headline.level_with_leader), word="or")
+    level = listing((standing.name for standing in headline.level_with_leader), 6, "or")
     beaten = [s.name for s in others if headline.against_leader(s.name).separated]
     return "No method is clearly the best.", (
         f"{leader.name} leads on {metric} with {score}, but the test does not separate it from "
@@ -142,7 +142,7 @@ def _about_scores(headline: Headline) -> Iterator[str]:
     for note, names in methods.items():
         yield f"{headline.metric.title} of {listing(names)}: {note}."
     yield from _about_uneven_sweeps(headline)
-    if left_out := headline.metric.left_out(design.truth[design.tested]):
+    if headline.ranked and (left_out := headline.metric.left_out(design.truth[design.tested])):
         what = ("case", "cases") if headline.metric.per_case else ("label", "labels")
         yield f"{headline.metric.title} is undefined for {count(left_out, *what)}, and omits them."
     over_splits = headline.test is not None and headline.test.name == "corrected-t"

@@ -23,8 +23,8 @@ WIDTH = 280  # All lengths are in points.
 FONT_SIZE = 9
 LINE = 14
 INK, GREY, PALE = "#1c2430", "#66707c", "#dfe4ea"
-# Okabe and Ito's colours, less the yellow. Each has its own marker, as a second cue.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#808080")
+# Okabe and Ito's colours, with wine for the pale yellow. Each has a marker too, as a second cue.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#882255")
 MARKERS = "os^DvPXp"
 
 _CHINESE_FONTS = (

@@ -1,5 +1,7 @@
 """A table as LaTeX, in which any text stays text."""
 
+import re
+
 from foldcube.harness.report.content import Table
 
 ROWS_ON_A_PAGE = 36
@@ -22,7 +24,8 @@ _ESCAPES = str.maketrans(
 
 
 def escape(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text).translate(_ESCAPES)
+    line = "".join(c if c.isprintable() else " " for c in text).translate(_ESCAPES)
+    return re.sub(r"-(?=-)", "-{}", line)  # Two hyphens would become one dash.
 
 
 def latex_table(table: Table) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldcube.harness.analysis.paired import widening
 from foldcube.harness.analysis.results import Results
 from foldcube.harness.analysis.scoring import WIDENING
 from foldcube.harness.analysis.summary import bases
@@ -133,7 +134,7 @@ def _statistics(subject: Subject) -> Iterator[str]:
         f"{widened * (not design.single_holdout)}."
     )
     if test := headline.test:
-        how = f" (the variance over patients times {WIDENING:g})" * (test.name == "widened-t")
+        how = f" (variance times {widening(design):g})" * (test.name == "widened-t")
         yield (
             f"Methods were compared by the two-sided {test.title}{how}, with Holm's adjustment "
             "over all pairs, at the 5% level."

@@ -30,7 +30,7 @@ def test_the_learners_are_scikit_learns(name, peer):
 @pytest.mark.parametrize("rows", [1, 4])
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_defaults_keep_their_level_and_the_plain_t_does_not(learner, rows):
-    batches = simulate(Scenario(learner, 100, rows, (1.0, 1.0)), 500, seed=3)
+    batches = simulate(Scenario(learner, 100, rows, (1.0, 1.0)), 500, seed=4)
     rates = measure(batches, ["accuracy"])["accuracy"]
     assert max(rate for (_, test), rate in rates.rejected.items() if test == DEFAULT) < 0.09
     assert rates.rejected["10 hold-outs", "paired-t"] > 0.25
@@ -38,7 +38,7 @@ def test_the_defaults_keep_their_level_and_the_plain_t_does_not(learner, rows):
 
 
 def test_every_default_finds_fifteen_points_on_600_cases():
-    batches = simulate(Scenario("logistic", 600, 1, (2.1, 1.08)), 100, seed=3)
+    batches = simulate(Scenario("logistic", 600, 1, (2.1, 1.08)), 100, seed=4)
     rates = measure(batches, ["accuracy"])["accuracy"]
     assert rates.gap["10 x 5-fold"] == pytest.approx(0.15, abs=0.01)
     assert min(rate for (_, test), rate in rates.rejected.items() if test == DEFAULT) >= 0.8

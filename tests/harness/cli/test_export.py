@@ -42,7 +42,9 @@ def test_the_metrics_are_scikit_learns_on_the_exported_predictions(sample):
 def test_every_value_has_an_interval_and_every_gap_a_reason(sample, name):
     table = export(sample(name), "metrics")
     known = table.dropna(subset="value")
-    assert ((known["low"] <= known["value"] + 1e-9) & (known["value"] <= known["high"] + 1e-9)).all()
+    assert (
+        (known["low"] <= known["value"] + 1e-9) & (known["value"] <= known["high"] + 1e-9)
+    ).all()
     assert len(known) == len(table) or table["note"][table["value"].isna()].notna().all()
 
 
