@@ -102,7 +102,7 @@ class Refit:
         best = work.best(work.inner_scores(unit, [swept], counts)[0]) if recipe.tunes else 0
         count, on_grid = divmod(best, len(recipe.tuned_grid))
         place = np.unravel_index(best, [len(axis.values) for axis in axes.values()])
-        tuned = {name: axis.values[i] for (name, axis), i in zip(axes.items(), place, strict=True)}
+        tuned = {name: axes[name].values[int(i)] for name, i in zip(axes, place, strict=True)}
         trial = work.trial(work.prepared.outer, counts[count], unit.split)
         return trial, swept | recipe.tuned_grid[on_grid], tuned
 

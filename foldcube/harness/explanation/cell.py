@@ -24,9 +24,12 @@ class Cell:
 
     def read(self, variable: str) -> np.ndarray:
         """This cell's part of a variable that is stored by split or by repeat."""
-        array = self.method.node[variable]
+        array = self.method.node.dataset[variable]
         first = self.repeat if array.dims[0] == "repeat" else self.split
         return array[first, *self.point.place].to_numpy()
+
+    def case_name(self, row: int) -> str:
+        return str(self.method.results.tree.dataset["case"].values[row])
 
     def of_case(self, variable: str, row: int) -> np.ndarray:
         """One case's ``score`` or ``predicted``, whether it was tested or trained on."""
@@ -34,15 +37,14 @@ class Cell:
             return self.read(variable)[row]
         if "train_score" in self.method.node and self.train[row]:
             return self.read(f"train_{variable}")[row]
-        name = self.method.results.tree["case"][row].item()
         raise InputError(
-            f"Split {self.split} kept no scores for case {name!r}. Leave out --split and --at, "
-            "or name another case."
+            f"Split {self.split} kept no scores for case {self.case_name(row)!r}. Leave out "
+            "--split and --at, or name another case."
         )
 
     @cached_property
     def repeat(self) -> int:
-        return int(self.method.results.tree["split_repeat"][self.split])
+        return int(self.method.results.tree.dataset["split_repeat"].values[self.split])
 
     @cached_property
     def details(self) -> dict[str, Any]:
@@ -52,7 +54,8 @@ class Cell:
     def test(self) -> np.ndarray:
         """A mask of the cases that the split tests."""
         results = self.method.results
-        return results.design.test_fold[self.repeat] == int(results.tree["split_fold"][self.split])
+        fold = results.tree.dataset["split_fold"].values[self.split]
+        return results.design.test_fold[self.repeat] == fold
 
     @cached_property
     def train(self) -> np.ndarray:

@@ -53,7 +53,7 @@ class Explanation:
             write_table(selection, folder / FEATURES)
             written.append(folder / FEATURES)
         if not written:
-            example = self.cell.method.results.tree["case"][self.cell.test.argmax()].item()
+            example = self.cell.case_name(int(self.cell.test.argmax()))
             score = reasons.SCORE_NAMES[self.cell.method.score_kind]
             advice = f"For one case's {score} of each label, add its name: --case {example}."
             blocks.append(paragraph(f"It has no rules or selected features to show. {advice}"))

@@ -22,7 +22,7 @@ HOW_TO_EVALUATE = [
 
 def rules_document(text: RuleText) -> dict[str, Any]:
     rules, cell = text.rules, text.rules.cell
-    used = rules.present.any(axis=0)
+    used = np.asarray(rules.present.any(axis=0))
     if rules.slopes is not None:
         used |= rules.slopes.any(axis=(0, 2))
     return {

@@ -49,7 +49,8 @@ def _draw(axes: Axes, text: RuleText, column: int) -> None:
     seen = rules.values[rules.cell.train, column]
     # Evenly spaced values draw the tails, and quantiles the crowded part of a skewed feature.
     shares = np.linspace(0, 1, 200)
-    values = np.union1d(seen.min() + shares * np.ptp(seen), np.quantile(seen, shares))
+    quantiles = np.quantile(seen, shares, method="nearest")
+    values = np.union1d(seen.min() + shares * np.ptp(seen), quantiles)
     named = np.flatnonzero(rules.present[:, column])
     for k in named:
         distance = (one.to_scale(values) - rules.centres[k, column]) / rules.widths[k, column]
@@ -61,9 +62,11 @@ def _draw(axes: Axes, text: RuleText, column: int) -> None:
             linestyle=DASHES[dash % len(DASHES)],
             label=canvas.fitted(f"rule {k + 1}: {text.terms[k, column]}", 130),
         )
-    axes.plot(np.quantile(seen, shares), np.full(len(shares), -0.04), "|", color=canvas.GREY)
+    axes.plot(quantiles, np.full(len(shares), -0.04), "|", color=canvas.GREY)
     axes.set(xlabel=canvas.fitted(one.name, 330), ylabel="Membership", ylim=(-0.08, 1.05))
     axes.locator_params(axis="x", nbins=5)
+    if answers := rules.answers(column):
+        axes.set_xticks([0, 1], [canvas.fitted(answer, 90) for answer in answers])
     axes.legend(
         loc="upper left",
         bbox_to_anchor=(1, 1),

@@ -77,7 +77,7 @@ def best_point(
     if np.isnan(scores).all():
         return ChosenPoint(method, among[0], "the first listed, since nothing was tuned")
     merit = scores if metric.greater_is_better else -scores
-    return ChosenPoint(method, among[np.nanargmax(merit.round(10))], why)
+    return ChosenPoint(method, among[int(np.nanargmax(merit.round(10)))], why)
 
 
 def region_levels(method: MethodResults, asked: Sequence[float]) -> list[float]:

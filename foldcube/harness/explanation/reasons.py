@@ -27,7 +27,7 @@ def verdict(cell: Cell, row: int) -> Iterator[str]:
     truth, labels = results.design.truth[row], results.labels
     role = "not trained on" if cell.test[row] else "trained on, which flatters its scores"
     yield paragraph(
-        f"Case {results.tree['case'][row].item()} was {role}. Truth: "
+        f"Case {cell.case_name(row)} was {role}. Truth: "
         f"{_names(labels, truth)}. Prediction: {_names(labels, predicted)}."
     )
     order = np.argsort(-score, kind="stable")

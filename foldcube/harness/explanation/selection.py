@@ -20,7 +20,7 @@ def selection_table(point: ChosenPoint) -> pd.DataFrame:
     Ranks start at 1, and means are over the splits that kept the feature.
     """
     done = point.method.status[:, point.number] == DONE
-    texts = point.method.node["details"][:, *point.place].to_numpy()[done]
+    texts = point.method.node.dataset["details"][:, *point.place].to_numpy()[done]
     selections = [found for text in texts if text and (found := json.loads(text).get("selection"))]
     if not selections:
         return pd.DataFrame()

@@ -48,7 +48,7 @@ class Vocabulary(NamedTuple):
                 "features. Use --cut quantile, which also suits skewed features."
             )
         table = np.full(rules.centres.shape, "", dtype=object)
-        for j in np.flatnonzero(used):
+        for j in np.flatnonzero(used).tolist():
             one, seen = rules.inputs[j], rules.values[rules.cell.train, j]
             centres, words = one.from_scale(rules.centres[:, j]), self.terms
             if answers := rules.answers(j):

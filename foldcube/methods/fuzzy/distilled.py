@@ -62,6 +62,9 @@ class DistilledTSK(ClassifierMixin, BaseEstimator):
     2
     """
 
+    classes_: np.ndarray
+    normal_scores_: NormalScores
+
     def __init__(
         self,
         n_rules: int = 12,
@@ -112,17 +115,17 @@ class DistilledTSK(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         used = self.conditions_.any(axis=0)
-        knots, scores = (
-            [line.tolist() if keep else [] for line, keep in zip(lines, used, strict=True)]
-            for lines in self.normal_scores_
-        )
+
+        def where_used(lines: list[np.ndarray]) -> list[list[float]]:
+            return [line.tolist() if keep else [] for line, keep in zip(lines, used, strict=True)]
+
         return {
             "centres": self.centres_,
             "variances": np.where(self.conditions_, self.variances_, 1.0),
             "consequents": self.consequents_,
             "conditions": self.conditions_.astype(np.int8),
-            "knots": knots,
-            "normal_scores": scores,
+            "knots": where_used(self.normal_scores_.knots),
+            "normal_scores": where_used(self.normal_scores_.scores),
         }
 
     def _accept(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:

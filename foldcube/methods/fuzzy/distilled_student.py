@@ -88,7 +88,7 @@ def train(start: Rules, lesson: Lesson, max_conditions: int, alpha: float) -> Ru
     values = np.concatenate([part.ravel() for part in start], dtype=np.float32)
     parts = np.split(values, [start.centres.size, 2 * start.centres.size])
     rules = Rules(*(part.reshape(len(start.centres), -1) for part in parts))  # Views of `values`.
-    rates = np.repeat(np.float32([RATE, RATE / 2, RATE]), [part.size for part in start])
+    rates = np.repeat(np.array([RATE, RATE / 2, RATE], np.float32), [part.size for part in start])
     mean, mean_square = np.zeros_like(values), np.zeros_like(values)
     counts = np.geomspace(n_features, max_conditions, len(PRUNING_STEPS)).round().astype(int)
     allowed = np.ones_like(rules.precisions) * (lesson.lowest < lesson.highest)

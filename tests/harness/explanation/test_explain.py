@@ -54,7 +54,8 @@ def test_one_rule_is_the_mean_and_spread_of_the_training_cases_in_their_units(tm
         term = TERMS[int(5 * (values.mean() - values.min()) / np.ptp(values))]
         assert f"{name} is {term} ({values.mean():.4g} ± {values.std():.4g})" in text
     assert "stage is mostly not early" in text
-    assert "smoker is mostly no (0)\n" in text
+    assert 0.4 <= (seen["smoker"] == "yes").mean() < 0.6
+    assert "smoker is yes (1) or no (0)\n" in text
     assert "scanner" not in text
 
 
