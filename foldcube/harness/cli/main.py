@@ -1,5 +1,7 @@
 """The ``foldcube`` command. A subcommand's module is imported only when it is called."""
 
+import atexit
+import gc
 import signal
 from importlib import import_module
 from typing import Any, NoReturn
@@ -42,6 +44,10 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, interrupt)
+        # Imports make objects that last. Searching them for garbage, as they come and again at
+        # exit, would take a fifth of a short command.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt as error:
