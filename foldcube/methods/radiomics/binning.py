@@ -19,7 +19,7 @@ class Bins(NamedTuple):
 
     origin: float
     width: float
-    count: int
+    levels: int
 
 
 def choose_bins(low: float, high: float, image_type: str, settings: Settings) -> Bins:
@@ -34,7 +34,7 @@ def choose_bins(low: float, high: float, image_type: str, settings: Settings) ->
             # As in numpy.histogram, the bins then span one unit around the value.
             return Bins(low - 0.5, 1 / settings.bin_count, settings.bin_count // 2 + 1)
         return Bins(low, (high - low) / settings.bin_count, settings.bin_count)
-    width = settings.bin_widths.get(image_type, settings.bin_width)
+    width = settings.width_for(image_type)
     origin = low - low % width
     step = (origin + width) - origin or width
     nearest = int(min((high - origin) / step + 0.5, 1e18))

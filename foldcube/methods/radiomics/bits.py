@@ -7,8 +7,7 @@ lets the kernels skip all the others. LLVM lowers these functions for any proces
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 WORD = 64
 # Larger than any sum of neighbours' levels, so that one number holds that sum and a count.
@@ -17,6 +16,8 @@ EQUAL = 2**SUM_BITS
 
 # As an index, an unsigned number spares the test for a negative one, which stops vectorising.
 at: Any = types.uintp
+# Callers leave out the first argument, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
 
 
 def _lanes(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:

@@ -46,7 +46,7 @@ def _measure_images(
             extremes = float(intensities.values.min()), float(intensities.values.max())
             bins = choose_bins(*extremes, image_type, settings)
             write_levels(intensities, bins, grid.starts, region.lengths, grid.levels)
-            histogram, found = texture.measure(bins.count)
+            histogram, found = texture.measure(bins.levels)
             if "firstorder" in settings.feature_classes:
                 found["firstorder"] = first_order_features(
                     intensities, extremes, histogram, settings.voxel_array_shift, pixel_volume

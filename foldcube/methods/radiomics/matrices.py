@@ -131,8 +131,8 @@ def count_neighbourhoods(
             packed = sums[at(lane)]
             table[at((packed >> SUM_BITS) * width + level)] += 1
             gaps[at(count), at(level)] += abs(count * level - (packed & (EQUAL - 1)))
-    for level in range(1, width):
-        rest = histogram[level]
+    for column in range(1, width):
+        rest = histogram[column]
         for row in range(1, everyone + 1):
-            rest -= table[at(row * width + level)]
-        table[at((everyone + 1) * width + level)] = rest
+            rest -= table[at(row * width + column)]
+        table[at((everyone + 1) * width + column)] = rest

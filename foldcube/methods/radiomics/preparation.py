@@ -89,7 +89,7 @@ def bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
         if not used.size:
             raise InputError("The mask is empty. Mark the region with a value other than 0.")
         box.append(slice(int(used[0]), int(used[-1]) + 1))
-        mask = mask[box[-1]].any(axis=0)
+        mask = np.asarray(mask[box[-1]].any(axis=0))
     return tuple(box)
 
 

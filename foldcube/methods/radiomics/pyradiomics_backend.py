@@ -69,8 +69,7 @@ def make_extractor(settings: Settings, dimensions: int, shapes: list[str]) -> _E
     extractor.limits = settings
     their_types = {ours: name for name, ours in IMAGE_TYPES.items()}
     extractor.enabledImagetypes = {
-        their_types[kind]: {"binWidth": settings.bin_widths.get(kind, settings.bin_width)}
-        for kind in settings.image_types
+        their_types[kind]: {"binWidth": settings.width_for(kind)} for kind in settings.image_types
     }
     extractor.enabledFeatures = {
         group: list(settings.features_of(group)) for group in shapes + settings.intensity_classes

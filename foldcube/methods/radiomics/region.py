@@ -72,7 +72,9 @@ def _checked_region(mask: np.ndarray, settings: Settings) -> Region:
 
 def shape_classes(region: Region, settings: Settings) -> list[str]:
     """The class "shape" follows the dimensions; "shape2D" also suits one slice of a volume."""
-    asked = [group for group in ("shape", "shape2D") if group in settings.feature_classes]
+    asked: list[str] = [
+        group for group in ("shape", "shape2D") if group in settings.feature_classes
+    ]
     if region.mask.ndim == 2:
         return ["shape2D"] if asked and settings.features_of("shape2D") else []
     if "shape2D" in asked and not (

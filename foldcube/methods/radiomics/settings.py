@@ -118,6 +118,10 @@ class Settings(BaseModel):
         """The classes that are measured on every filtered image: all but shape."""
         return [group for group in self.feature_classes if not group.startswith("shape")]
 
+    def width_for(self, image_type: Any) -> float:
+        """The bin width of one image type."""
+        return self.bin_widths.get(image_type, self.bin_width)
+
     def slice_axis(self, dimensions: int) -> int | None:
         """The axis that texture and wavelets leave out. A 2D image has none."""
         return self.force_2d_dimension if self.force_2d and dimensions == 3 else None

@@ -1,7 +1,6 @@
 """The five texture classes of one region, for one filtered image after another."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from collections.abc import Iterable, Iterator, Sequence
 from math import isqrt
 from operator import add
 
@@ -139,8 +138,11 @@ class Texture:
 
 
 def _mean(rows: list[tuple[float, ...]]) -> list[float]:
+    totals: Iterable[float] = rows[0]
+    for row in rows[1:]:
+        totals = map(add, totals, row)
     count = len(rows)
-    return [total / count for total in reduce(partial(map, add), rows)]
+    return [total / count for total in totals]
 
 
 def _direction_weights(steps: np.ndarray, norm: str | None) -> np.ndarray | None:
