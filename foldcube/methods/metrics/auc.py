@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldcube.methods.metrics.confusion import is_lacking, occurs
 from foldcube.methods.metrics.sums import Weights, label_mean, label_totals, ratio
 
 # Up to this many cases on the smaller side, a product over all pairs beats a running sum.
@@ -9,7 +10,7 @@ _FEW_CASES = 100
 
 
 def has_both_outcomes(truth: np.ndarray) -> np.ndarray:
-    return truth.any(axis=0) & ~truth.all(axis=0)
+    return occurs(truth) & is_lacking(truth)
 
 
 def label_auc(truth: np.ndarray, score: np.ndarray, weights: Weights = None) -> np.ndarray:

@@ -28,11 +28,11 @@ def _positive_or_mean(by_label: np.ndarray) -> np.ndarray:
 
 
 def occurs(truth: np.ndarray) -> np.ndarray:
-    return truth.any(axis=0)
+    return np.count_nonzero(truth, axis=0) > 0
 
 
 def is_lacking(truth: np.ndarray) -> np.ndarray:
-    return ~truth.all(axis=0)
+    return occurs(~truth)
 
 
 def sensitivity(

@@ -1,6 +1,7 @@
 """BP-MLL: a neural network trained to rank each case's labels above its other ones."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,11 +55,14 @@ class BPMLL(MultiLabelClassifier):
         self.random_state = random_state
 
     def _fit(self, X: Any, Y: np.ndarray, groups: np.ndarray, seed: int) -> None:
-        rate, decay = float(self.learning_rate), float(self.alpha)
+        rate, decay = (
+            float(value) if isinstance(value, Real) else math.nan
+            for value in (self.learning_rate, self.alpha)
+        )
         if not (rate > 0 and 0 <= rate * decay < 1):
             raise ValueError(
                 "learning_rate must be above 0, and alpha from 0 to below 1 / learning_rate, "
-                f"not {rate} and {decay}."
+                f"not {self.learning_rate!r} and {self.alpha!r}."
             )
         d, q = X.shape[1], Y.shape[1]
         width = check_count(

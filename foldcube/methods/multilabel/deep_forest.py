@@ -186,7 +186,7 @@ class MultiLabelDeepForest(MultiLabelClassifier):
         _check_choice("measure", self.measure, list(MEASURES))
         _check_choice("preset", self.preset, list(_PRESETS))
         given = {name: getattr(self, name) for name in _Settings._fields}
-        if isinstance(self.learners, str):
+        if self.learners is not None and np.ndim(self.learners) == 0:
             given["learners"] = [self.learners]
         settings = _PRESETS[self.preset]._replace(
             **{name: value for name, value in given.items() if value is not None}
@@ -194,6 +194,7 @@ class MultiLabelDeepForest(MultiLabelClassifier):
         for name in settings.learners:
             _check_choice("Each of learners", name, [*_SPLITTERS, "logistic"])
         _check_choice("blend", settings.blend, ["weighted", "mean"])
+        _check_choice("feature_reuse", self.feature_reuse, [True, False])
         check_count(settings.patience, "patience")
         if settings.depth_per_layer != 0:
             check_count(settings.depth_per_layer, "depth_per_layer, unless 0,")
@@ -204,6 +205,7 @@ class MultiLabelDeepForest(MultiLabelClassifier):
         return settings
 
     def _check_threshold(self) -> None:
+        _check_choice("at_least_one", self.at_least_one, [True, False])
         cut = self.threshold
         if cut != "tuned" and not (isinstance(cut, Real) and 0 <= float(cut) <= 1):
             raise ValueError(f"threshold must be 'tuned' or from 0 to 1, not {cut!r}.")
@@ -273,6 +275,6 @@ class MultiLabelDeepForest(MultiLabelClassifier):
         }
 
 
-def _check_choice(name: str, value: Any, choices: list[str]) -> None:
+def _check_choice(name: str, value: Any, choices: list[Any]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+        raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")

@@ -91,3 +91,11 @@ def test_the_activation_is_tanh():
 def test_a_network_too_large_for_memory_is_refused():
     with pytest.raises(ValueError, match="Select fewer features"):
         BPMLL().fit(sparse.eye_array(4, 30_000), np.eye(4))
+
+
+@pytest.mark.parametrize(
+    "params", [{"learning_rate": "fast"}, {"alpha": -1}, {"n_hidden": 0.2}, {"n_epochs": 0}]
+)
+def test_a_bad_parameter_is_named(params):
+    with pytest.raises(ValueError, match=next(iter(params))):
+        BPMLL(**params).fit(*cohort())

@@ -153,6 +153,9 @@ def test_ml_prdf_keeps_a_half_of_what_varies_or_what_helps():
         {"n_estimators": "many"},
         {"n_features": 1.5},
         {"folds": 1},
+        {"learners": 3},
+        {"feature_reuse": "no"},
+        {"at_least_one": "false"},
     ],
 )
 def test_a_bad_parameter_is_named(params):
