@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
 from foldcube.methods import ConformalClassifier, ConformalForest, ConformalKNN, ConformalNB
 from foldcube.methods.conformal.held_out import shuffled_places
@@ -182,3 +183,15 @@ def test_bayes_tells_apart_posteriors_that_round_to_one():
     X = rng.normal(size=(200, 50)) + 5 * y[:, None]
     p = ConformalNB(random_state=0).fit(X[:100], y[:100]).p_values(X[100:])
     assert len(np.unique(p[np.arange(100), y[100:]])) > 15
+
+
+@pytest.mark.parametrize("conditional", [False, True])
+def test_the_wrapper_gives_the_p_values_of_crepes(conditional):
+    crepes = pytest.importorskip("crepes")
+    X, Y, _ = reference.cohort(0, n=200)
+    y, held = Y[:, :2].sum(axis=1), np.arange(200) % 3 == 0
+    peer = crepes.WrapClassifier(KNeighborsClassifier(8).fit(X[~held], y[~held]))
+    peer.calibrate(X[held], y[held], class_cond=conditional)
+    model = ConformalClassifier(KNeighborsClassifier(8), class_conditional=conditional)
+    found = model.fit(X, y, calibration=held).p_values(X)
+    np.testing.assert_allclose(found, peer.predict_p(X, smoothing=False))

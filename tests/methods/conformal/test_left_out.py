@@ -1,6 +1,7 @@
 """Each leave-one-out path beside refitting."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
+from foldcube.datasets.synthetic import synthetic_fatigue
 from foldcube.methods import ConformalClassifier, ConformalForest, ConformalKNN, ConformalNB, Forest
 from foldcube.methods.conformal.forest_left_out import SharedForest
 from foldcube.methods.conformal.held_out import calibration_count, shuffled_places
@@ -151,3 +153,16 @@ def test_the_forest_is_blind_to_scaling(mode):
     assert model.blind_to_scaling
     plain, scaled = (left_out(model, table, Y, groups).score for table in (X, X / 7 - 0.3))
     np.testing.assert_array_equal(plain, scaled)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [ConformalForest(n_estimators=20), ConformalKNN()], ids=repr)
+def test_split_mode_holds_no_matrix_of_all_pairs(model):
+    table = np.column_stack(list(synthetic_fatigue(7360).values()))
+    X, Y = table[:, :-4], table[:, -4:]
+    left_out(model, X[:99], Y[:99], np.arange(99))
+    tracemalloc.start()
+    left_out(model, X, Y, np.arange(len(Y)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(Y) ** 2

@@ -141,6 +141,29 @@ def test_results_ignore_storage_scaling_and_batch(splitter, signed):
         np.testing.assert_array_equal(forest.fit(table[:200], y).predict_proba(table), expected)
 
 
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_row_order_does_not_matter_and_a_small_forest_begins_a_large_one(splitter):
+    rng = np.random.default_rng(4)
+    X, y, groups = mixed_table(rng, 150), rng.integers(3, size=150), np.arange(150) // 2
+    order = rng.permutation(150)
+    small = Forest(5, splitter, random_state=0).fit(X, y, groups)
+    large = Forest(9, splitter, random_state=0).fit(X[order], y[order], groups[order])
+    np.testing.assert_array_equal(small.apply(X), large.apply(X)[:, :5])
+
+
+@pytest.mark.parametrize("n_rows", [1, 7, 8, 9, 203])
+def test_rows_reach_the_leaves_that_a_plain_walk_reaches(n_rows):
+    rng = np.random.default_rng(n_rows)
+    X, y = rng.normal(size=(80, 400)), rng.integers(3, size=80)
+    trees, new = Forest(3, random_state=0).fit(X, y).trees_, rng.normal(size=(n_rows, 400))
+    for root, leaves in zip(trees.root, trees.leaves(new), strict=True):
+        for row, leaf in zip(new, leaves, strict=True):
+            node = root
+            while trees.leaf[node] < 0:
+                node = trees.low[node] + (row[trees.feature[node]] > trees.threshold[node])
+            assert trees.leaf[node] == leaf
+
+
 def test_a_patient_is_drawn_whole_and_undrawn_labels_do_not_matter():
     rng = np.random.default_rng(2)
     X, y, groups = rng.normal(size=(120, 4)), rng.integers(2, size=120), np.arange(120) % 40

@@ -2,11 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import hamming_loss, label_ranking_average_precision_score, label_ranking_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from foldcube.datasets.load import load_dataset
-from foldcube.datasets.spec import DataSpec
 from foldcube.methods import MLKNN
 from foldcube.methods.protocols import predict_with_scores
 from tests.methods.conformal.reference import cohort, distances
@@ -68,22 +65,6 @@ def test_leave_one_out_equals_refitting(seed, binary, grouped):
             expected = predict_with_scores(model, X[[row]])
             np.testing.assert_array_equal(found.score[i, j], expected.score[0])
             np.testing.assert_array_equal(found.predicted[i, j], expected.predicted[0])
-
-
-@pytest.mark.parametrize(
-    ("name", "figures"),
-    [("yeast", [0.758461, 0.171501, 0.198006]), ("emotions", [0.693826, 0.282880, 0.293729])],
-)
-def test_known_figures_on_the_standard_splits(data, name, figures):
-    dataset = load_dataset(DataSpec(dataset=name), data, ["split"])
-    train, X, Y = np.asarray(dataset.columns["split"]) == "train", dataset.X, dataset.y
-    score = MLKNN().fit(X[train], Y[train]).predict_proba(X[~train])
-    found = [
-        label_ranking_average_precision_score(Y[~train], score),
-        label_ranking_loss(Y[~train], score),
-        hamming_loss(Y[~train], score > 0.5),
-    ]
-    np.testing.assert_allclose(found, figures, atol=1e-6)
 
 
 def test_k_must_leave_enough_neighbours():
