@@ -1,7 +1,7 @@
 """The paper's grid on the X-rays' features: foldcube's engine beside GridSearchCV.
 
-Both sides are extrapolated from samples taken in the same run. Foldcube runs the first of the ten
-hold-outs in full, with reading, refitting and storing. GridSearchCV runs random points of each
+Both sides are extrapolated from samples taken in the same run. Foldcube runs the first few of the
+ten hold-outs in full, with reading, refitting and storing. GridSearchCV runs random points of each
 method's grid at every feature count, and is not charged for its refits.
 """
 
@@ -9,6 +9,7 @@ import json
 import math
 import time
 import tomllib
+import warnings
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid, train_test_split
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -31,6 +33,9 @@ STUDY = (Path(__file__).parents[1] / "studies" / "covid-tsk.toml").read_text(enc
 REPEATS, FOLDS = 10, 3
 COUNTS = tomllib.loads(STUDY)["features"]["count"]
 POINTS_A_SAMPLED_ONE = 100
+PLAIN = "GridSearchCV over plain NumPy and scikit-learn, extrapolated"
+OWN = "GridSearchCV over foldcube's estimators, extrapolated"
+CACHED = "GridSearchCV over foldcube's estimators, pipeline cached, extrapolated"
 
 
 def published_grids() -> dict[str, dict[str, list]]:
@@ -58,12 +63,12 @@ def features() -> pd.DataFrame:
         return run["features"].to_pandas().assign(label=run["truth"].values.argmax(axis=1))
 
 
-def run_engine(names: list[str], repeats: int = 1) -> Seconds:
+def run_engine(names: list[str], repeats: int, counts: list[int] = COUNTS) -> Seconds:
     lines = [
         'data = { table = "features.parquet", label = "label" }',
         f'validation.outer = {{ kind = "holdout", test_size = 0.3, repeats = {repeats} }}',
         'validation.metric = "accuracy"',
-        f'features = {{ select = "mrmr", count = {COUNTS} }}',
+        f'features = {{ select = "mrmr", count = {counts} }}',
     ]
     for name in names:
         lines.append(f'methods.{name}.estimator = "{name}"')
@@ -110,26 +115,21 @@ def search_seconds(name: str, plain: bool, cached: bool) -> float:
     return seconds * REPEATS
 
 
-def search(names: list[str], plain: bool = False, cached: bool = False) -> Seconds:
-    return Seconds(sum(search_seconds(name, plain, cached) for name in names))
+def search(names: list[str], plain: bool, cached: bool) -> Seconds:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # libsvm's cap
+        return Seconds(sum(search_seconds(name, plain, cached) for name in names))
+
+
+def grid_race(title: str, names: list[str], repeats: int, targets: dict) -> Iterator[Race]:
+    fits = sum(len(ParameterGrid(GRIDS[name])) for name in names) * len(COUNTS) * FOLDS * REPEATS
+    ours = cache(partial(run_engine, names, repeats))
+    for peer, target in targets.items():
+        job = partial(search, names, plain=peer == PLAIN, cached=peer == CACHED)
+        yield Race(title, f"{fits:,} fits", ours, {peer: job}, target=target)
 
 
 def grid_races() -> Iterator[Race]:
-    sample = features()[::10].to_numpy()
-    for name in GRIDS:  # Loads the kernels.
-        build("estimator", name, {}).fit(MinMaxScaler().fit_transform(sample), sample[:, -1])
-    for title, names, target in (
-        ("lr-zero-tsk grid", ["lr-zero-tsk"], 100),
-        ("six-method grid", list(GRIDS), 85),
-    ):
-        fits = sum(len(ParameterGrid(GRIDS[name])) for name in names) * len(COUNTS) * FOLDS
-        size = f"{fits * REPEATS:,} fits, extrapolated"
-        ours = cache(partial(run_engine, names))
-        peers = {
-            "plain NumPy and scikit-learn": (partial(search, names, plain=True), target),
-            "foldcube's own estimators": (partial(search, names), target),
-        }
-        if len(names) == 1:
-            peers["those, with its pipeline cached"] = partial(search, names, cached=True), 0
-        for peer, (job, goal) in peers.items():
-            yield Race(title, size, ours, {f"GridSearchCV over {peer}": job}, target=goal)
+    run_engine(list(GRIDS), 1, COUNTS[:1])  # Loads the engine and the kernels.
+    yield from grid_race("lr-zero-tsk grid", ["lr-zero-tsk"], 3, {PLAIN: 100, OWN: 100, CACHED: 0})
+    # 85x is set against what one would assemble without foldcube.
+    yield from grid_race("six-method grid", list(GRIDS), 1, {PLAIN: 85, OWN: 0})

@@ -95,7 +95,8 @@ class _Problem:
     """A table, made ready for any target with ``n_classes`` classes and any cost."""
 
     def __init__(self, X: Any, n_classes: int) -> None:
-        self.X, self.design, self.basis = X, None, None
+        self.X, self.basis = X, None
+        self.design: Any = None
         n_cases, n_features = X.shape
         if min(X.shape) * (n_classes - 1) > _MOST_UNKNOWNS:
             return

@@ -1,8 +1,9 @@
 """What each parameter of the fuzzy and baseline classifiers may be, and grids of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any
 
 from foldcube.errors import did_you_mean
@@ -39,7 +40,8 @@ def checked_settings(estimator: Any, candidates: Settings) -> Settings:
         )
     for name in sorted(own.keys() & _ACCEPTED.keys()):
         words, accepts = _ACCEPTED[name]
-        for value in {id(setting[name]): setting[name] for setting in settings}.values():
+        values = list(map(itemgetter(name), settings))
+        for value in dict(zip(map(id, values), values, strict=True)).values():
             if not accepts(value):
                 raise ValueError(
                     f"{name} of {type(estimator).__name__} must be {words}; got {value!r}."
@@ -48,11 +50,13 @@ def checked_settings(estimator: Any, candidates: Settings) -> Settings:
 
 
 def grouped(
-    settings: Settings, *names: str, among: Iterable[int] | None = None
+    settings: Settings, *names: str, among: Sequence[int] | None = None
 ) -> dict[tuple[Any, ...], list[int]]:
     """The positions of the settings that agree on ``names``, by those values."""
     groups: dict[tuple[Any, ...], list[int]] = {}
-    for position in range(len(settings)) if among is None else among:
-        setting = settings[position]
-        groups.setdefault(tuple([setting[name] for name in names]), []).append(position)
+    positions = range(len(settings)) if among is None else among
+    chosen = [settings[position] for position in positions]
+    keys = zip(*(map(itemgetter(name), chosen) for name in names), strict=True)
+    for key, position in zip(keys, positions, strict=True):
+        groups.setdefault(key, []).append(position)
     return groups

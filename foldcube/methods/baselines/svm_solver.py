@@ -47,7 +47,7 @@ def _position_of_largest(values: np.ndarray) -> int:
     """
     best = 0
     for i in range(len(values)):
-        best = max(best, (np.float64(values[i]).view(np.int64) & ~4095) | (4095 - i))
+        best = max(best, (int(np.float64(values[i]).view(np.int64)) & ~4095) | (4095 - i))
     return 4095 - (best & 4095) if best > 4095 else -1
 
 
@@ -165,7 +165,7 @@ def _finish_exactly(
         back_substitute(factor, step, size)
         bias += shift
 
-        length, blocker, stop = 1.0, np.intp(-1), 0.0
+        length, blocker, stop = 1.0, int(np.intp(-1)), 0.0
         for j in range(size if size > 1 else 0):
             limit = limits[free[j]]
             bound = max(limit, 0.0) if step[j] > 0.0 else min(limit, 0.0)

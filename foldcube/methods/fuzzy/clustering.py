@@ -61,6 +61,8 @@ class FuzzyCMeans:
         norms = np.einsum("ij,ij->i", self.centred, self.centred)
         floors = _ON_CENTRE * np.maximum(norms, _ON_CENTRE * (norms.max() or 1.0))
         self._rows = _Rows(np.ascontiguousarray(by_case), by_case.T.copy(), norms, floors)
+        self._unread = iter(self.centred)
+        self._seen: set[bytes] = set()
 
     @cached_property
     def auto_fuzzifier(self) -> float:
@@ -78,12 +80,10 @@ class FuzzyCMeans:
         return float(min(LARGEST_AUTO_FUZZIFIER, 1 + top / max(1 - 2 * top, 1e-12)))
 
     def distinct_rows(self, at_most: int) -> int:
-        seen = set()
-        for row in self.centred:
-            seen.add((row + 0.0).tobytes())
-            if len(seen) == at_most:
-                break
-        return len(seen)
+        """Reads no more rows than it must, and none twice."""
+        while len(self._seen) < at_most and (row := next(self._unread, None)) is not None:
+            self._seen.add((row + 0.0).tobytes())
+        return min(len(self._seen), at_most)
 
     def cluster(
         self, n_clusters: int, m: float | str, random_state: Any, max_rounds: int = 300

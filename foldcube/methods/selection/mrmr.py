@@ -162,7 +162,7 @@ class _Correlation:
         self.relevance = np.concatenate(relevance)
 
     def redundancy(self, feature: int) -> np.ndarray:
-        row = self.features[[feature]]
+        row: Any = self.features[[feature]]
         values = (row.toarray() if sparse.issparse(row) else row)[0]
         return np.abs(self.features @ (values - values.mean()))
 
