@@ -124,7 +124,7 @@ class Search:
         self.owner = np.full(n_queries, NOBODY) if owner is None else owner.astype(np.int64)
         barrier = np.full((n_pools, whole_strides(n_rows)), np.inf, np.float32)
         barrier[:, :n_rows] = np.where(pools.times > 0, -np.inf, np.inf)
-        used = (barrier < 0).reshape(n_pools, -1, STRIDE).any(axis=2)
+        used = barrier.reshape(n_pools, -1, STRIDE).min(axis=2) < 0
         span = STRIDE * np.column_stack([used.argmax(1), used.shape[1] - used[:, ::-1].argmax(1)])
         rank = width + (0 if owner is None else int(np.bincount(pools.owner).max()))
         minima, measured_for = np.empty(STRIDE, np.float32), np.empty(n_rows, np.int32)

@@ -10,7 +10,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from foldcube.methods.forest.bits import intrinsic
 
 STRIDE = 32
 FLOATS, INTEGER = ir.VectorType(ir.FloatType(), STRIDE), ir.IntType(32)

@@ -86,7 +86,8 @@ class LeftOut(NamedTuple):
 
     def predict_left_out(self, rows: np.ndarray) -> Predictions:
         rows = np.asarray(rows)
-        X, found = None if self.X is None else self.X[rows], {}
+        X = None if self.X is None else self.X[rows]
+        found: dict[int, Predictions] = {}
         for ranker, readings in self.parts:
             tally = ranker.tally(rows)
             found |= {i: reading.predictions(tally, X) for i, reading in readings.items()}
@@ -171,7 +172,7 @@ class Conformal(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         calibration: Any = None,
     ) -> Predictions:
         """What each candidate would predict. One fit serves every K and confidence."""
-        found = {}
+        found: dict[int, Predictions] = {}
         for leader, cohort, plan, readings in self._families(X, y, groups, candidates):
             new = leader._new_cases(X_new)
             tally = leader._fit_ranker(cohort, plan, calibration).tally(new)

@@ -89,7 +89,7 @@ class Folds(NamedTuple):
         for one in range(self.cohort.n_patients):
             largest = np.full(shape, np.nan if by_label else -np.inf)
             largest[:, patient == one] = np.nan
-            for row in np.flatnonzero(patient == one):
+            for row in np.flatnonzero(patient == one).tolist():
                 for label, (scores, _) in self._scores_of(row, joined=False):
                     column = largest[..., label if by_label else 0]
                     np.fmax(column, scores, out=column)
@@ -109,7 +109,7 @@ class Folds(NamedTuple):
             row, labels, neighbours, self.pools, self.judges, near, weakest, counts, carried
         )
         newcomer = -np.bitwise_count(shared.T & self.judges).sum(axis=0, dtype=np.float64)
-        for label, pair in zip(labels, near, strict=True):
+        for label, pair in zip(labels.tolist(), near, strict=True):
             keys = np.where(pair < 0, np.inf, -pair).transpose(2, 0, 1)
             scores = joined_scores(keys, newcomer if joined else None, self.plan.ks, True)
             scores[..., patient == patient[row]] = np.nan

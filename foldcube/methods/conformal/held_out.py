@@ -45,8 +45,8 @@ class HeldOut(NamedTuple):
         tallies = [tally_sorted(scores, scorer.strangeness(X)) for scorer, scores in self.parts]
         if len(tallies) == 1:
             return tallies[0]
-        greater, at_least, total, strangeness = zip(*tallies, strict=True)
-        return Tally(sum(greater), sum(at_least), sum(total), np.max(strangeness, axis=0))
+        greater, at_least, total = np.sum([tally[:3] for tally in tallies], axis=0)
+        return Tally(greater, at_least, total, np.max([tally[3] for tally in tallies], axis=0))
 
 
 def shuffled_places(patient: np.ndarray, seed: int) -> np.ndarray:
@@ -85,4 +85,5 @@ def _among_the_others(scorer: Scorer, block: Cohort, plan: Plan) -> Tally:
     scores = patient_scores(strangeness, block.Y, block.patient, plan.by_label)
     everyone = tally_sorted(np.sort(scores, axis=1), strangeness)
     own = tally_in_turn([scores[:, block.patient]], strangeness)
-    return Tally(*np.subtract(everyone[:3], own[:3]), strangeness)
+    greater, at_least, total = np.subtract(everyone[:3], own[:3])
+    return Tally(greater, at_least, total, strangeness)

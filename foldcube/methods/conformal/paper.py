@@ -24,6 +24,11 @@ class Copies(NamedTuple):
     label: np.ndarray
     near: np.ndarray
 
+    @classmethod
+    def of(cls, Y: np.ndarray, near: np.ndarray) -> "Copies":
+        row, label = np.nonzero(Y)
+        return cls(row, label, near)
+
     def take(self, copies: np.ndarray) -> "Copies":
         return Copies(*(part[copies] for part in self))
 
@@ -51,7 +56,7 @@ class PaperPools(NamedTuple):
     def fit(cls, space: Space, cohort: Cohort, plan: Plan, twins: str) -> "PaperPools":
         pools = copy_pools(cohort, twins)
         near = space.nearest(cohort.X, pools, width_for(plan.ks, pools), pools.owner)
-        copies = Copies(*np.nonzero(cohort.Y), of_copies(near.key, cohort.Y))
+        copies = Copies.of(cohort.Y, of_copies(near.key, cohort.Y))
         return cls(PoolScorer(space, pools, plan.ks, cohort.multilabel), copies, plan)
 
     def tally(self, X: Any) -> Tally:
@@ -83,7 +88,7 @@ class PaperKNNLeftOut(NamedTuple):
         near = space.nearest(cohort.X, pools, width + spare, pools.owner)
         near = Nearest(*(of_copies(part, cohort.Y) for part in near))
         own = pool_scores(space.nearest(cohort.X, apart, width, apart.owner).key, plan.ks, False)
-        copies = Copies(*np.nonzero(cohort.Y), near.key)
+        copies = Copies.of(cohort.Y, near.key)
         return cls(space, cohort.patient, copies, cohort.patient[near.row], own, plan)
 
     def tally(self, rows: np.ndarray) -> Tally:

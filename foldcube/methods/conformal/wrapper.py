@@ -53,7 +53,7 @@ class ConformalClassifier(Conformal):
 
                 estimator = BinaryRelevance(estimator)
         else:
-            seen, y = cohort.Y.any(axis=0), self.classes_[cohort.Y.argmax(axis=1)]
+            seen, y = cohort.Y.max(axis=0), self.classes_[cohort.Y.argmax(axis=1)]
             estimator = estimator if seen.sum() > 1 else Forest(1)  # Many refuse a single class.
         return _ModelScorer(fit_copy(estimator, cohort.X, y, cohort.patient, plan.seed), seen)
 

@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from foldcube.methods.compiled import kernel
 
 # For a step of another kernel: inlined, allocates nothing, and cannot be called from Python.
 step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+# Untyped, because a kernel calls an intrinsic without its first argument.
+intrinsic: Any = extending.intrinsic
 
 ONE = np.uint64(1)
 

@@ -28,13 +28,13 @@ class Feature(NamedTuple):
 
     values: np.ndarray
     floor: float
-    count: int
+    n_members: int
 
 
 @step
 def best_cut(
     columns: Columns, targets: Targets, node: Node, rules: Rules, work: Workspace
-) -> tuple[int, float]:
+) -> tuple[np.int64, float]:
     """The best feature and threshold among ``max_features`` drawn, or feature -1.
 
     As in scikit-learn, drawing goes on until it meets a feature that varies in the node.
@@ -42,7 +42,7 @@ def best_cut(
     if targets.n_labels <= N_LANES:
         for label in range(targets.n_labels):
             work.shares[label] = node.totals[label] / node.mass
-    best, best_column, best_threshold = CONSTANT, -1, 0.0
+    best, best_column, best_threshold = CONSTANT, np.int64(-1), 0.0
     for drawn in range(len(work.features)):
         if drawn >= rules.max_features and best > CONSTANT:
             break
@@ -61,7 +61,7 @@ def best_cut(
             gain, threshold = _try_one_cut(feature, targets, node, rules, work)
         if gain > best:
             best, best_column, best_threshold = gain, np.int64(column), threshold
-    return (best_column if best > NO_CUT else -1), best_threshold
+    return (best_column if best > NO_CUT else np.int64(-1)), best_threshold
 
 
 @step
@@ -109,7 +109,7 @@ def _try_one_cut(
 
 
 @step
-def keep_above(values: np.ndarray, threshold: float, count: int, members: np.ndarray) -> int:
+def keep_above(values: np.ndarray, threshold: float, count: int, members: np.ndarray) -> np.int64:
     """Drop the members at or below the threshold, and count the rest."""
     kept = np.uint64(0)
     for i in range(count):

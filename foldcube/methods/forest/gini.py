@@ -9,7 +9,7 @@ for classes and for label sets alike. The totals are integers, so the order of r
 a tree. Few labels are added in lanes, and many through each row's short list.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,8 @@ def best_prefix(
         gain = np.float32(_gain(excess, mass, node))
         following = values[entry_of(members[i + 1])] if i + 1 < count else floor
         allowed = (value > following) & (i + 1 >= least)
-        best = max(best, ((np.int64(gain.view(np.int32)) << 32) + i + 1) & -np.int64(allowed))
+        packed: Any = (np.int64(gain.view(np.int32)) << 32) + i + 1
+        best = max(best, packed & -np.int64(allowed))
         value = following
     return np.int32(best >> 32).view(np.float32), best & 0xFFFFFFFF
 

@@ -25,7 +25,7 @@ class Pending(NamedTuple):
     end: np.ndarray
     depth: np.ndarray
     mass: np.ndarray
-    index: np.ndarray  # The node's place in `Trees`.
+    node: np.ndarray  # Its index in `Trees`.
     totals: np.ndarray
 
 
@@ -53,7 +53,8 @@ def _count_draws(seeds: np.ndarray, n_draws: int, counts: np.ndarray, state: np.
 def grow(X: Any, targets: Targets, draws: np.ndarray, seeds: np.ndarray, rules: Rules) -> Trees:
     """One tree for each seed, on the rows weighted by its line of ``draws``."""
     (n_rows, n_features), n_trees = X.shape, len(seeds)
-    most_leaves = min(n_trees + np.count_nonzero(draws), n_trees * 2 ** min(rules.max_depth, 40))
+    n_drawn = int(np.count_nonzero(draws))
+    most_leaves = min(n_trees + n_drawn, n_trees * 2 ** min(rules.max_depth, 40))
     if most_leaves > MOST_LEAVES:
         raise ValueError(
             f"{n_trees:,} trees on {n_rows:,} rows may have {most_leaves:,} leaves, and the limit "
@@ -85,10 +86,10 @@ def _grow_trees(
     for tree in range(len(seeds)):
         work.random[0] = scramble(seeds[tree])
         _plant(draws[tree], targets, work, pending)
-        trees.root[tree] = pending.index[0] = n_nodes
+        trees.root[tree] = pending.node[0] = n_nodes
         top, n_nodes = 0, n_nodes + 1
         while top >= 0:
-            node, index = _node_at(top, pending), pending.index[top]
+            node, index = _node_at(top, pending), pending.node[top]
             feature, threshold = -1, 0.0
             if pending.depth[top] < rules.max_depth and _can_cut(columns, node, rules, work):
                 feature, threshold = best_cut(columns, targets, node, rules, work)
@@ -178,7 +179,7 @@ def _store_shares(node: Node, leaf: int, trees: Trees) -> None:
 @step
 def _partition(
     columns: Columns, feature: int, threshold: float, node: Node, work: Workspace
-) -> int:
+) -> np.int64:
     """Swap the rows above the threshold to the node's end, and return where they begin."""
     count = find_members(columns, feature, node, work, False)
     count = keep_above(columns.value[columns.start[feature] :], threshold, count, work.members)
@@ -200,8 +201,8 @@ def _push_children(
     start, end, above = pending.start[top], pending.end[top], top + 1
     high_is_smaller = end - middle <= middle - start
     low, high = (top, above) if high_is_smaller else (above, top)
-    pending.start[low], pending.end[low], pending.index[low] = start, middle, index
-    pending.start[high], pending.end[high], pending.index[high] = middle, end, index + 1
+    pending.start[low], pending.end[low], pending.node[low] = start, middle, index
+    pending.start[high], pending.end[high], pending.node[high] = middle, end, index + 1
     pending.depth[top] = pending.depth[above] = pending.depth[top] + 1
     _add_up(above, targets, work, pending)
     pending.mass[top] -= pending.mass[above]

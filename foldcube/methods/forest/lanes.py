@@ -7,7 +7,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from foldcube.methods.forest.bits import intrinsic
 
 N_LANES = 16
 

@@ -70,7 +70,7 @@ def row_of(member: np.uint64) -> np.uint32:
 @step
 def find_members(
     columns: Columns, feature: int, node: Node, work: Workspace, in_order: bool
-) -> int:
+) -> np.int64:
     """List the feature's entries that lie in the node, by the cheaper way, and count them."""
     first, line = columns.start[feature], columns.rank_line[feature]
     length, size = columns.start[feature + 1] - first, node.end - node.start
@@ -84,9 +84,9 @@ def find_members(
     found = work.unsorted if in_order else work.members
     for place in range(np.uint64(node.start), np.uint64(node.end)):
         row = work.order[place]
-        entry = np.int64(columns.rank[row, np.uint64(line)]) - 1
-        found[count] = (entry << 32) + row
-        count += np.uint64(entry >= 0)
+        listed = np.int64(columns.rank[row, np.uint64(line)]) - 1
+        found[count] = (listed << 32) + row
+        count += np.uint64(listed >= 0)
     if in_order:
         _sort_members(np.int64(count), length, work)
     return np.int64(count)

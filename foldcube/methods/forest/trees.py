@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem
+from numba.cpython.unsafe import tuple as tuples
 from scipy import sparse
 
 from foldcube.methods.compiled import kernel
@@ -14,6 +14,7 @@ BLOCK_VALUES = 2**15
 MOST_BLOCK_VALUES = 2**22
 ABREAST = 8
 NOWHERE = (np.uint64(0),) * ABREAST
+tuple_setitem: Any = tuples.tuple_setitem
 
 
 class Trees(NamedTuple):

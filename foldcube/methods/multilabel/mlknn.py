@@ -53,23 +53,23 @@ class Votes(NamedTuple):
     ) -> "Votes":
         shape = (len(settings.k), Y.shape[1], settings.k.max() + 1, 2)
         votes = cls(Y, patient, neighbours, np.zeros(shape, np.int64), settings)
-        cells = np.ravel_multi_index((*votes._cell(votes.count(neighbours)), Y), shape)
+        cells = np.ravel_multi_index((*votes._cell(votes.positives(neighbours)), Y), shape)
         return votes._replace(
             histogram=np.bincount(cells.ravel(), None, np.prod(shape)).reshape(shape)
         )
 
-    def count(self, neighbours: np.ndarray) -> np.ndarray:
+    def positives(self, neighbours: np.ndarray) -> np.ndarray:
         """Positive neighbours, of shape (n_candidates, n_cases, n_labels)."""
         labels = self.Y[neighbours.T[: self.settings.k.max()]]
         return labels.cumsum(axis=0, dtype=np.int32)[self.settings.k - 1]
 
     def predict(self, neighbours: np.ndarray) -> Predictions:
-        alike = self.histogram[self._cell(self.count(neighbours))]
+        alike = self.histogram[self._cell(self.positives(neighbours))]
         return self.settings.predictions(alike, self.histogram[0].sum(axis=1))
 
     def predict_left_out(self, rows: np.ndarray) -> Predictions:
         """Take each patient out of the histograms, and move the cases whose neighbour they were."""
-        counts = self.count(self.neighbours[rows])
+        counts = self.positives(self.neighbours[rows])
         alike, sizes = self.histogram[self._cell(counts)], self.histogram[0].sum(axis=1)
         sizes = np.tile(sizes, (len(rows), 1, 1))
         # A row's first entry is itself, so each patient's column lists their rows and then these.
@@ -88,7 +88,7 @@ class Votes(NamedTuple):
         return self.settings.predictions(alike, sizes)
 
     def _alike(self, rows: np.ndarray, neighbours: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        return ((self.count(neighbours) == counts)[..., None] & self._sides(rows)).sum(axis=1)
+        return ((self.positives(neighbours) == counts)[..., None] & self._sides(rows)).sum(axis=1)
 
     def _sides(self, rows: np.ndarray) -> np.ndarray:
         return self.Y[rows, :, None] == [False, True]
