@@ -1,4 +1,4 @@
-"""Every command as a user waits for it, start-up included. `extract` and `segment` are in images."""
+"""The commands as a user waits for them. `extract` and `segment` are timed in images.py."""
 
 import os
 import shutil

@@ -44,9 +44,23 @@ tune = {{ C = {GRID["C"]}, gamma = {GRID["gamma"]} }}
 MILLION_CELLS = f"""
 [validation]
 outer = {{ kind = "holdout", repeats = 1000 }}
-[methods.logistic]
-estimator = "logistic"
-sweep = {{ C = {np.geomspace(0.01, 1, 1000).tolist()} }}
+[methods.cut]
+estimator = "cut:Cut"
+sweep = {{ at = {np.linspace(0, 1, 1000).tolist()} }}
+"""
+# An estimator that costs next to nothing, so that what is timed is the harness.
+CUT = """
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from foldcube.methods.protocols import Predictions
+
+class Cut(ClassifierMixin, BaseEstimator):
+    def __init__(self, at=0.5):
+        self.at = at
+
+    def grid_path(self, X, y, X_new, candidates, groups=None):
+        above = X_new[:, 0] - np.array([[point["at"]] for point in candidates])
+        return Predictions.from_top_score(np.stack([-above, above], axis=-1))
 """
 
 
@@ -56,6 +70,7 @@ def study_on(text: str, cases: int, features: int) -> Path:
     pd.DataFrame(X).add_prefix("x").assign(outcome=y).to_parquet(folder / "cohort.parquet")
     data = '[data]\ntable = "cohort.parquet"\nlabel = "outcome"\n'
     (folder / "study.toml").write_text(data + text, encoding="utf-8")
+    (folder / "cut.py").write_text(CUT, encoding="utf-8")
     return folder / "study.toml"
 
 
@@ -73,6 +88,8 @@ def grid_search(study: Path, cached: bool, jobs: int = 2) -> None:
 
 
 def plan_of(study: Path, data: Path | None = None) -> Plan:
+    sys.modules.pop("cut", None)
+    sys.path.insert(0, str(study.parent))
     return prepare(locate(study, data), read_study(study), Workers(0))
 
 
@@ -106,7 +123,7 @@ def storing(plan: Plan, cells: list) -> Seconds:
     folder = RunFolder(Path(fresh()))
     with folder.locked(), writing(folder, plan.layout, [], print) as writer:
         start = time.perf_counter()
-        writer.add("logistic", cells)
+        writer.add("cut", cells)
         writer.flush()
         return Seconds(time.perf_counter() - start)
 

@@ -1,5 +1,6 @@
 """Scores new cases with one method of a run, tuned and fitted on all of the run's cases."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from foldcube.harness.analysis.scoring import Scores
 from foldcube.harness.analysis.wording import count, listing, metric_name
 from foldcube.harness.engine.progress import say
 from foldcube.harness.engine.refit import Outcome, Refit
+from foldcube.harness.engine.versions import source_digest
 from foldcube.harness.engine.workers import Workers
 from foldcube.harness.explanation.points import ChosenPoint, best_point, points_at, region_levels
 
@@ -51,6 +53,7 @@ def predict(
     """A row for each new case. Notes on the cases and the model go to standard error."""
     point, levels = choose_point(method, at), region_levels(method, confidence)
     refit = Refit(method.results.tree, method.name, point.number)
+    require_same_settings(method.results.tree.attrs["setting_files"], new.root)
     X, names = read_cases(refit, new, workers)
     blank = _nothing_known(X[:, refit.columns], refit.known.terms)
     lack = "no symptom that the model knows" if refit.known.terms else "no value in any feature"
@@ -91,6 +94,16 @@ def choose_point(method: MethodResults, at: Sequence[str]) -> ChosenPoint:
             f"run, or name a point with --at {next(iter(method.axes))}=VALUE."
         )
     return best_point(method, among, scores, metric, f"the best {metric_name(metric)} in {where}")
+
+
+def require_same_settings(stored: str, root: Path) -> None:
+    """With other settings, the new cases' features would not mean what the run's do."""
+    for name, digest in json.loads(stored).items():
+        if not (root / name).is_file() or source_digest([root / name]) != digest:
+            raise InputError(
+                f"{root / name} is gone or has changed since the run. Restore it, give --data "
+                "if it has moved, or run the study again."
+            )
 
 
 def read_cases(refit: Refit, new: NewData, workers: Workers) -> tuple[Any, tuple[str, ...]]:

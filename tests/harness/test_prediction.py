@@ -198,6 +198,20 @@ def test_symptom_lists(tmp_path, new):
     assert "no symptom that the model knows: c." in notes
 
 
+def test_settings_that_changed_since_the_run_are_refused(tmp_path, new):
+    cases = pd.DataFrame(
+        {"id": range(20), "signs": ["cough", "fever"] * 10, "ill": ["a", "b"] * 10}
+    )
+    cases["signs"] += [f"; sign {i}" for i in range(20)]
+    data = '[data]\ntable = "cohort.csv"\nid = "id"\nterms = "signs"\nlabel = "ill"\n'
+    (tmp_path / "same.csv").write_text("synonym,term\npyrexia,fever\n")
+    run(tmp_path, f"{ONE_SPLIT}[methods.knn]\n{KNN}", cases, data=f'{data}synonyms = "same.csv"')
+    assert command("predict", "run", "knn", "cohort.csv").exit_code == 0
+    (tmp_path / "same.csv").write_text("synonym,term\npyrexia,cough\n")
+    result = command("predict", "run", "knn", "cohort.csv")
+    assert result.exit_code == 2 and "same.csv is gone or has changed" in result.stderr
+
+
 def test_new_images_get_the_features_that_the_studys_did(tmp_path, new):
     write_phantoms(tmp_path / "old", per_class=3, size=32)
     names = sorted(path.stem for path in tmp_path.glob("old/*/images/*"))

@@ -61,6 +61,7 @@ class SplitWork:
         self.has_path = offers(self.recipe.estimator, "grid_path")
         self.describes = hasattr(self.recipe.estimator, "describe")
         self.trials: dict[tuple[int, int | None], Trial] = {}
+        self.prototypes: dict[Any, Any] = {}
 
     def isolating_failures(self, unit: Unit) -> Iterator[Cell]:
         """Cells go together where a path shares their work, and one by one if that fails."""
@@ -82,7 +83,9 @@ class SplitWork:
             if fold is self.prepared.outer and self.cohort.keeps_training_scores:
                 rows = np.concatenate([fold.test, fold.train])
             seed = self.cohort.random_state(split)
-            trial = Trial(self.cohort, self.recipe, self.table, fold, count, seed, rows)
+            trial = Trial(
+                self.cohort, self.recipe, self.table, fold, count, seed, rows, self.prototypes
+            )
             self.trials[id(fold), count] = trial
         return self.trials[id(fold), count]
 

@@ -86,7 +86,7 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
 
 
 def refusable(job_class: type) -> type:
-    """A cluster cannot close while it has a job that was refused, unless that is marked as failed."""
+    """A cluster with a job that was refused cannot close, unless the job is marked as failed."""
 
     class Job(job_class):
         async def start(self) -> None:

@@ -8,7 +8,7 @@ from foldcube.harness.engine.blocks import Blocks
 from foldcube.harness.engine.cells import failed_cells
 from foldcube.harness.engine.method_plan import Route
 from foldcube.harness.engine.plan import Plan
-from foldcube.harness.engine.runner import head_start
+from foldcube.harness.engine.runner import may_begin_here
 from foldcube.harness.engine.workers import Failure, Workers
 from foldcube.harness.store.layout import Cell
 from foldcube.methods.protocols import offers
@@ -29,7 +29,7 @@ def measure(plan: Plan, to_do: Mapping[str, int], workers: Workers) -> dict[str,
     samples = {name: sample_of(plan, name) for name, cells in to_do.items() if cells}
     total = sum(int(mask.sum()) for mask in samples.values())
     timed: dict[str, list[Cell]] = {name: [] for name in samples}
-    for job, outcome in workers.map(Blocks(plan, samples), total, "Timing", head_start(plan)):
+    for job, outcome in workers.map(Blocks(plan, samples), total, "Timing", may_begin_here(plan)):
         method, units = job.label
         timed[method] += failed_cells(units, outcome) if isinstance(outcome, Failure) else outcome
     estimates: dict[str, float | Failure] = {}

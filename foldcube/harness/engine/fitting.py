@@ -1,6 +1,7 @@
 """Fits and scores an estimator's candidates on one fold, by its grid path where it has one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +47,10 @@ def on_all_labels(predictions: Predictions, y: np.ndarray, labels: int, kind: st
 
 @dataclass
 class Trial:
-    """A recipe on one fold at one feature count, to be judged on ``rows``."""
+    """A recipe on one fold at one feature count, to be judged on ``rows``.
+
+    ``prototypes`` keeps an unfitted estimator for each point, for all the trials of one split.
+    """
 
     cohort: Cohort
     recipe: Recipe
@@ -55,6 +59,7 @@ class Trial:
     count: int | None
     seed: int
     rows: np.ndarray
+    prototypes: dict[Any, Any]
 
     def __post_init__(self) -> None:
         dataset, train = self.cohort.dataset, self.fold.train
@@ -65,8 +70,15 @@ class Trial:
         calibration = self.fold.calibration
         self.calibration = {} if calibration is None else {"calibration": calibration}
 
+    def unfitted(self, point: Mapping[str, Any]) -> Any:
+        """Cloning and setting parameters can cost as much as a small fit. Copying does not."""
+        key = tuple((name, id(value)) for name, value in point.items())
+        if key not in self.prototypes:
+            self.prototypes[key] = self.recipe.unfitted(self.seed, point)
+        return deepcopy(self.prototypes[key])
+
     def fit(self, point: Mapping[str, Any]) -> Any:
-        estimator = self.recipe.unfitted(self.seed, point)
+        estimator = self.unfitted(point)
         X = acceptable_to(estimator, self.X.copy())  # An estimator may write into its input.
         estimator.fit(X, self.y.copy(), **with_groups(estimator, self.groups), **self.calibration)
         return estimator

@@ -77,7 +77,7 @@ def build_shortcut(
 def doubtful_splits(
     cohort: Cohort, branch: Branch, table: Table, X: Any, blind: bool
 ) -> np.ndarray:
-    """A mask of the splits whose steps must be fitted to be compared. The rest are sure to agree."""
+    """A mask of the splits whose steps must be fitted to be compared. The rest surely agree."""
     steps, fold = branch.steps, cohort.splits.test_fold[0]
     doubtful = np.ones(len(cohort.splits), dtype=bool)
     if steps.selector is not None or table.has_missing or table.terms:

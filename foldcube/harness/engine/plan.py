@@ -16,7 +16,7 @@ from foldcube.harness.engine.recipe import Cohort
 from foldcube.harness.engine.resolving import Problems, Resolved, require_fit, resolve_metric
 from foldcube.harness.engine.seeds import digest
 from foldcube.harness.engine.splits import outer_splits
-from foldcube.harness.engine.versions import software
+from foldcube.harness.engine.versions import software, source_digest
 from foldcube.harness.store.layout import Layout
 from foldcube.harness.study import Study
 
@@ -117,9 +117,13 @@ def require_room(study: Study, name: str, splits: int, dataset: Dataset) -> None
     ):
         if count > most:
             raise InputError(
-                f"{splits:,} splits at {points:,} swept points give {count:,} {what}, and the limit "
-                f"is {most:,}. Use fewer repeats or swept values."
+                f"{splits:,} splits at {points:,} swept points give {count:,} {what}, and the "
+                f"limit is {most:,}. Use fewer repeats or swept values."
             )
+
+
+def setting_digests(study: Study, folder: Path) -> dict[str, str]:
+    return {name: source_digest([folder / name]) for name in study.setting_files}
 
 
 def root_attributes(source: Source, study: Study, dataset: Dataset) -> dict[str, Any]:
@@ -133,6 +137,7 @@ def root_attributes(source: Source, study: Study, dataset: Dataset) -> dict[str,
         "study": study.as_json(),
         "study_file": str(source.study_file),
         "data_folder": str(source.data_folder),
+        "setting_files": json.dumps(setting_digests(study, source.data_folder)),
         "synthetic": dataset.synthetic,
         "notes": json.dumps(dataset.notes, ensure_ascii=False),
         "excluded": json.dumps(dict(dataset.excluded), ensure_ascii=False),

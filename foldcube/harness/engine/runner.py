@@ -18,8 +18,7 @@ from foldcube.harness.store.writing import Writer
 from foldcube.harness.study import Study
 from foldcube.harness.study.registry import ESTIMATORS, importing_from
 
-SMALL_TABLE_VALUES = 300_000
-HEAD_START_SECONDS = 4
+SMALL_TABLE_VALUES = 2_000_000
 
 
 def default_out(study_file: Path) -> Path:
@@ -53,7 +52,7 @@ def compute_missing(plan: Plan, writer: Writer, workers: Workers) -> None:
         say("Every cell is done already.")
         return
     blocks, refitted = Blocks(plan, missing), Counter[str]()
-    outcomes = workers.map(blocks, total, "Fitting", head_start(plan), writer.flush_if_due)
+    outcomes = workers.map(blocks, total, "Fitting", may_begin_here(plan), writer.flush_if_due)
     for job, outcome in outcomes:
         method, units = job.label
         cells = failed_cells(units, outcome) if isinstance(outcome, Failure) else outcome
@@ -67,10 +66,10 @@ def compute_missing(plan: Plan, writer: Writer, workers: Workers) -> None:
         )
 
 
-def head_start(plan: Plan) -> float:
-    """How long to work without a cluster. Code that may crash or hang gets a worker at once."""
+def may_begin_here(plan: Plan) -> bool:
+    """Whether to try without a cluster. Code that may crash or hang gets a worker at once."""
     study, X = plan.study, plan.cohort.dataset.X
     names = [method.estimator for method in study.methods.values()]
     trusted = all(name in ESTIMATORS or name.startswith("sklearn.") for name in names)
     small = X.size <= SMALL_TABLE_VALUES and study.data.form != "images"
-    return HEAD_START_SECONDS if trusted and small and not study.time_limit else 0
+    return trusted and small and not study.time_limit

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 @cache
 def _nowhere() -> TextIO:
-    return open(os.devnull, "w")  # noqa: PTH123, SIM115
+    return open(os.devnull, "w")  # noqa: PTH123
 
 
 class Watchdog:

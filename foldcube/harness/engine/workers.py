@@ -1,6 +1,6 @@
 """Where jobs run: in this process, or on a cluster that starts when the first job arrives."""
 
-import time
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
@@ -12,7 +12,7 @@ from foldcube.errors import InputError
 from foldcube.harness.engine.jobs import Failure, Job, attempt
 from foldcube.harness.engine.progress import Bar, say
 from foldcube.harness.engine.versions import software
-from foldcube.harness.engine.watchdog import watching_compilation
+from foldcube.harness.engine.watchdog import cpu_clock, watching_compilation
 
 if TYPE_CHECKING:
     from foldcube.harness.engine.dispatch import Dispatcher
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 __all__ = ["Failure", "Job", "Workers"]
 
 PATIENCE_SECONDS = 120
+CLUSTER_START_SECONDS = 4
+SETTLING_SECONDS = 1  # The first jobs also load code, so they say little about the rest.
+
+
+def cluster_pays(seconds: float, done: int, total: int | None) -> bool:
+    """Whether, after so much work in so many seconds, a local cluster would end the rest sooner."""
+    left = seconds * (total - done) / done if total else seconds
+    saved = left * (1 - 1 / (os.cpu_count() or 1))
+    return seconds > SETTLING_SECONDS and saved > CLUSTER_START_SECONDS
 
 
 class Workers:
@@ -65,24 +74,26 @@ class Workers:
         jobs: Iterable[Job],
         total: int | None = None,
         description: str = "Working",
-        head_start: float = 0,
+        begin_here: bool = False,
         while_waiting: Callable[[], None] = lambda: None,
     ) -> Iterator[tuple[Job, Any]]:
         """Yield each job with its result or its Failure, in any order.
 
-        Unless the caller said where to run, the first ``head_start`` seconds of work are done in
-        this process, so that a small study is over before a cluster would have started.
+        With ``begin_here``, and unless the caller said where to run, work stays in this process
+        for as long as a cluster would take more time to start than it would save.
         """
         waiting = iter(jobs)
-        if not self.free_to_choose or self.dispatcher:
-            head_start = float("inf") if self.count == 0 else 0
+        stay = self.count == 0
+        here = stay or (begin_here and self.free_to_choose and not self.dispatcher)
         with Bar(description, total) as self.bar:
-            until = time.monotonic() + head_start
-            while time.monotonic() < until and (job := next(waiting, None)):
+            start, done = cpu_clock(), 0
+            while here and (job := next(waiting, None)):
                 with watching_compilation(self.bar.compiling):
                     outcome = self.run_here(job)
                 self.bar.advance(job.size)
                 yield job, outcome
+                done += job.size
+                here = stay or not cluster_pays(cpu_clock() - start, done, total)
             if first := next(waiting, None):
                 self.dispatcher = self.dispatcher or self.connect()
                 for job, outcome in self.dispatcher.map(chain([first], waiting), while_waiting):

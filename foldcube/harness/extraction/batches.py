@@ -16,7 +16,6 @@ from foldcube.harness.extraction.recipes import image_software
 BATCH_CASES = 32
 BATCH_BYTES = 2_000_000
 SMALL_COHORT_BYTES = 10_000_000
-HEAD_START_SECONDS = 5
 
 
 class Inputs(NamedTuple):
@@ -66,8 +65,8 @@ def map_cases(
         parts = (lambda: [job_for([inputs]) for inputs in batch]) if len(batch) > 1 else None
         return Job(name, _work_through, args, label=batch, size=len(batch), parts=parts)
 
-    head_start = HEAD_START_SECONDS if _is_quick_and_safe(cases) else 0
-    for job, outcome in workers.map(map(job_for, _batched(cases)), len(cases), doing, head_start):
+    begin_here = _is_quick_and_safe(cases)
+    for job, outcome in workers.map(map(job_for, _batched(cases)), len(cases), doing, begin_here):
         outcomes = [outcome] * job.size if isinstance(outcome, Failure) else outcome
         yield from zip(job.label, outcomes, strict=True)
 

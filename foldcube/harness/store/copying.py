@@ -10,7 +10,7 @@ from foldcube.harness.store.layout import DONE, GroupLayout, Layout
 
 
 class SharedCells(NamedTuple):
-    """Where the cells that two groups have in common lie in each, and which the old one has done."""
+    """Where the cells common to two groups lie in each, and which the old one has done."""
 
     splits: np.ndarray
     old_points: list[np.ndarray]

@@ -196,6 +196,12 @@ class Study(Table):
     def features_of(self, method: str) -> Features:
         return self.features.overridden_by(self.methods[method].features)
 
+    @property
+    def setting_files(self) -> list[str]:
+        """The files that say how a case becomes features."""
+        names = [self.radiomics.get("params"), self.data.synonyms, self.data.segmentation_model]
+        return [name for name in names if isinstance(name, str)]
+
     def as_json(self) -> str:
         """The study with its defaults, and each method's own steps, filled in."""
         table = self.model_dump()

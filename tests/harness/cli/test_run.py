@@ -3,12 +3,14 @@ import json
 import pytest
 
 import foldcube
-from tests.harness.cohorts import KNN, command, write_study
+from tests.harness.cohorts import KNN, cohort, command, write_study
 
 
 def test_a_run_prints_its_answer_and_a_rerun_computes_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    study = write_study(tmp_path, f'[methods.knn]\n{KNN}\n[methods.chance]\nestimator = "prior"')
+    study = write_study(
+        tmp_path, f'[methods.knn]\n{KNN}\n[methods.chance]\nestimator = "prior"', cohort(signal=3)
+    )
     first = command("run", study)
     assert first.exit_code == 0 and first.stdout.startswith("knn is the best method.")
     assert (tmp_path / "runs/study/report.html").exists()

@@ -20,7 +20,7 @@ def multilabel_cohort(cases=40, features=3):
         ('scale = "none"', False, 40, 40),
         ('scale = "minmax"', False, 34, 38),
         ('scale = "standard"', False, 0, 0),
-        ('scale = "none"', True, 1, 1),
+        ('scale = "none"', True, 0, 0),  # Each fold has medians of its own.
         ('scale = "none"\nselect = "mrmr"\ncount = 2', False, 20, 40),
     ],
 )
@@ -55,19 +55,19 @@ def test_a_whole_patient_is_left_out(tmp_path):
     np.testing.assert_array_equal(before["knn"]["score"][0, :2], after["knn"]["score"][0, :2])
 
 
-def test_selection_and_tuning_never_see_calibration_patients(tmp_path):
+def test_selection_and_tuning_never_see_calibration_patients(tmp_path, monkeypatch):
+    monkeypatch.setattr(np, "seen", set(), raising=False)  # The spies' own module is copied.
     (tmp_path / "spies.py").write_text(
         "import numpy as np\n"
         "from foldcube.methods import ConformalKNN, MRMR\n"
         "class Selector(MRMR):\n"
         "    def fit(self, X, y, groups=None):\n"
-        "        Selector.seen |= set(groups)\n"
+        "        np.seen |= set(groups)\n"
         "        return super().fit(X, y)\n"
-        "Selector.seen = set()\n"
         "class Spy(ConformalKNN):\n"
         "    def fit(self, X, y, groups=None, calibration=None):\n"
         "        if len(X) == 42:\n"
-        "            assert calibration.any() and Selector.seen == set(groups[~calibration])\n"
+        "            assert calibration.any() and np.seen == set(groups[~calibration])\n"
         "            raise RuntimeError('unseen')\n"
         "        return super().fit(X, y, groups, calibration)\n"
     )

@@ -81,8 +81,8 @@ def test_jobs_carry_bytes_and_need_no_files(cohort):
 @pytest.mark.parametrize(("suffix", "here"), [(".png", True), (".dcm", False)])
 def test_a_few_pictures_need_no_cluster_but_what_could_crash_does(suffix, here, cohort):
     class Asked(Workers):
-        def map(self, jobs, total, doing, head_start):
-            self.here = head_start > 0
+        def map(self, jobs, total, doing, begin_here):
+            self.here = begin_here
             return super().map(jobs)
 
     paths = [cohort / f"{number}{suffix}" for number in range(2)]

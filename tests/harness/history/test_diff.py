@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -122,6 +123,6 @@ def test_other_estimator_seeds_are_rarely_flagged(tmp_path, outer):
         text = f"[validation]\nouter = {{ kind = {outer} }}\n[methods.tree]\n{TREE}\n"
         run(tmp_path / str(seed), f"{text}params.random_state = {seed}", table)
         runs.append(tmp_path / str(seed) / "run")
-    found = [diff(old, new) for old, new in zip(runs, runs[1:], strict=False)]
+    found = [diff(old, new) for old, new in pairwise(runs)]
     assert np.ptp([each["quality"][0]["difference"] for _, each in found]) > 0.02
     assert sum(code for code, _ in found) <= 2

@@ -90,7 +90,8 @@ def test_a_cronjob_never_overlaps_and_keeps_paths_as_text(study):
     assert (job["spec"]["concurrencyPolicy"], job["spec"]["schedule"]) == ("Forbid", "0 3 * * 0,6")
     (container,) = job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
     assert container["args"] == [
-        "run", "/study/study.toml", "--history", "/study/history/study", "--data", "/study/$$(HOME) data",
+        "run", "/study/study.toml", "--history", "/study/history/study",
+        "--data", "/study/$$(HOME) data",
     ]  # fmt: skip
     assert "outside" in schedule(study, "kubernetes", "--data", study.parents[1]).stderr
 

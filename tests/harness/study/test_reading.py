@@ -65,11 +65,12 @@ KEYS = st.sampled_from(
     "validation.inner.folds validation.metric validation.confidence validation.train_fraction "
     "validation.subgroups features.select features.count features.scale features.set "
     "features.params feature_sets.a methods.a methods.a.estimator methods.a.params.C "
-    "methods.a.tune.C methods.a.sweep.C methods.a.sweep methods.a.control radiomics.bin_width".split()
+    "methods.a.tune.C methods.a.sweep.C methods.a.sweep methods.a.control "
+    "radiomics.bin_width".split()
 )
 VALUES = st.sampled_from(
-    '0 1 -1 3 0.5 nan inf true "" "none" "loo" "mrmr" "os:sep" "a:" "cp-knn" [] [1,2] [[1]] [1,"a"] '
-    '["none"] {} {a=1} 2020-01-01 9223372036854775807'.split()
+    '0 1 -1 3 0.5 nan inf true "" "none" "loo" "mrmr" "os:sep" "a:" "cp-knn" [] [1,2] [[1]] '
+    '[1,"a"] ["none"] {} {a=1} 2020-01-01 9223372036854775807'.split()
 )
 
 
