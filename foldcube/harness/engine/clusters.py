@@ -149,7 +149,7 @@ def scheduler_client(address: str) -> Iterator[Client]:
 
 def require_same_software(client: Client) -> None:
     """Refuse at once a cluster that could not even unpack a job."""
-    found = client.get_versions(packages=["foldcube"])
+    found: Any = client.get_versions(packages=["foldcube"])
     machines = {"The scheduler": found["scheduler"]}
     machines |= {f"The worker {address}": facts for address, facts in found["workers"].items()}
     expected = {"foldcube": software()["foldcube"]}

@@ -84,7 +84,7 @@ class Dispatcher:
     ) -> Outcomes:
         """Yield outcomes as they come, and put the jobs whose worker died into ``killed``."""
         waiting = iter(jobs)
-        flying: dict[str, tuple[Job, Future]] = {}
+        flying: dict[Any, tuple[Job, Future]] = {}
         landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
         def take_off() -> None:

@@ -79,7 +79,8 @@ class Recipe:
     def swept_point(self, index: int) -> dict[str, Any]:
         place = np.unravel_index(index, [len(values) for values in self.swept.values()])
         return {
-            name: values[i] for (name, values), i in zip(self.swept.items(), place, strict=True)
+            name: values[int(i)]
+            for (name, values), i in zip(self.swept.items(), place, strict=True)
         }
 
     @cached_property

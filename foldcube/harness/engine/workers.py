@@ -59,7 +59,7 @@ class Workers:
         self.performance_report = performance_report
         self.free_to_choose = not given and performance_report is None
         self.dispatcher: Dispatcher | None = None
-        self.bar: Bar | None = None
+        self.bar = Bar("", None)
         self.results: WeakKeyDictionary[Job, Any] = WeakKeyDictionary()
         self.cleanup = ExitStack()
 
@@ -129,7 +129,7 @@ class Workers:
             client = enter(local_client(self.count))
             dispatcher = Dispatcher(client, None, PATIENCE_SECONDS)
         say(f"Dashboard: {client.dashboard_link}")
-        client.subscribe_topic(COMPILING_TOPIC, lambda _: self.bar and self.bar.compiling())
+        client.subscribe_topic(COMPILING_TOPIC, lambda _: self.bar.compiling())
         self.cleanup.callback(clusters.leave, client, COMPILING_TOPIC)
         self.cleanup.callback(dispatcher.release)
         if self.performance_report:

@@ -20,7 +20,9 @@ def write_history_page(history: Path, runs: list[Summary]) -> None:
     metric = runs[-1]["metric"]
     methods = list(dict.fromkeys(name for run in reversed(runs) for name in run["scores"]))
     drawn = methods[:MOST_SERIES]
-    scores = [run["scores"] if run["metric"] == metric else {} for run in runs]
+    scores: list[dict[str, float]] = [
+        run["scores"] if run["metric"] == metric else {} for run in runs
+    ]
     panels = {metric: scores, "CPU seconds a cell": [run["seconds"] for run in runs]}
     figures = {}
     with canvas.figure_style(embeds_fonts=False):
