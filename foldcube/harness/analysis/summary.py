@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from foldcube.harness.analysis.headline import Headline, Standing
-from foldcube.harness.analysis.results import Results
-from foldcube.harness.analysis.scoring import LOO_BIAS, ranks_cases
+from foldcube.harness.analysis.results import CONFORMAL_LEVELS, Results
+from foldcube.harness.analysis.scoring import LOO_BIAS, Scores, ranks_cases
 from foldcube.harness.analysis.wording import (
     count,
     listing,
@@ -101,6 +101,7 @@ def caveats(headline: Headline) -> list[str]:
     return [
         *_unfinished_work(headline),
         *_about_controls(headline),
+        *_broken_promises(headline),
         *_about_scores(headline),
         *_about_data(results),
     ]
@@ -128,6 +129,22 @@ def _about_controls(headline: Headline) -> Iterator[str]:
             ahead = (contest.difference > 0) == headline.metric.greater_is_better
             text += "" if ahead and contest.separated else " The leader is not clearly better."
         yield text
+
+
+def _broken_promises(headline: Headline) -> Iterator[str]:
+    """A region that is too small flatters its size and its other set metrics."""
+    for name, entry in headline.entries.items():
+        if entry.method.score_kind != "p_value" or not entry.finished:
+            continue
+        for level in CONFORMAL_LEVELS:
+            regions = entry.predictions.at_confidence([level])
+            held = Scores(headline.results.design, regions, METRICS["containment"], average=True)
+            if held.interval()[1][0] < level:
+                yield (
+                    f"{name} does not keep its promise: its {level:.0%} regions hold the truth in "
+                    f"{held.value[0]:.0%} of cases."
+                )
+                break
 
 
 def _about_scores(headline: Headline) -> Iterator[str]:

@@ -27,8 +27,10 @@ def standings(subject: Subject) -> Iterator[Block]:
     headline = subject.headline
     data = pd.DataFrame(headline.standings).rename(columns={"name": "method"})
     data.insert(2, "metric", subject.metric.name)
-    caption = "One score a method. The p-values allow for the number of pairs; intervals do not."
-    caption = " ".join([caption, *summary.bases(headline)])
+    adjusted = ["The p-values allow for the number of pairs; intervals do not."] * bool(
+        headline.test
+    )
+    caption = " ".join(["One score a method.", *adjusted, *summary.bases(headline)])
     yield Table("standings", caption, data, summary.standings_table(headline))
     if scored := [*headline.ranked[:MOST_ROWS_DRAWN], *headline.controls]:
         better = "Higher" if subject.metric.greater_is_better else "Lower"
@@ -164,7 +166,7 @@ def ablation(subject: Subject) -> Iterator[Block]:
             "Methods that differ in one setting. Each difference is method minus against, and "
             f"only {metric_name(subject.metric)} is tested."
         )
-        yield Table("ablation", caption, data, shown, labels=3)
+        yield Table("ablation", caption, data, shown, labels=3, folded=len(rows) > MOST_ROWS_DRAWN)
 
 
 def _settings(method: dict[str, Any]) -> dict[str, str]:

@@ -69,20 +69,29 @@ def lines(
         handles += axes.plot(x, y, dashes, color=GREY, linewidth=0.9, zorder=1)
     axes.set(xlabel=fitted(titles[0], 210), ylabel=fitted(titles[1], 155), **settings)
     _name_ticks(axes, ticks)
+    low, high = axes.get_ylim()
     if axes.get_yscale() == "log":
-        low, high = axes.get_ylim()
+        axes.set_ylim(min(low, high / 6), high)  # Any sixfold range holds two ticks.
         axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high / low > 200 else (1, 2, 5)))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.yaxis.set_minor_locator(NullLocator())
     else:
-        axes.set_ylim(_not_too_narrow(*axes.get_ylim()))
+        axes.set_ylim(_not_too_narrow(low, high))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    _make_room_for_y_ticks(axes)
     axes.grid(axis="y")
     figure_of(axes).legend(
         handles, names, loc="lower center", ncols=columns, frameon=False, borderaxespad=0,
         handlelength=1.8, handletextpad=0.5, columnspacing=1.2,
     )  # fmt: skip
     return figure_of(axes)
+
+
+def _make_room_for_y_ticks(axes: Axes) -> None:
+    ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
+    box = axes.get_position()
+    left = max(box.x0, (widest(ticks) + 25) / WIDTH)
+    axes.set_position((left, box.y0, box.x1 - left, box.height))
 
 
 def _not_too_narrow(low: float, high: float) -> tuple[float, float]:

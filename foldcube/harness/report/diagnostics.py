@@ -26,10 +26,10 @@ def roc(subject: Subject) -> Iterator[Block]:
     elif not design.multilabel:
         found = {n: curves.roc(design, e.predictions) for n, e in subject.drawn_entries().items()}
         if series := {name: curve for name, curve in found.items() if curve}:
-            what = labels[1] if len(labels) == 2 else "each class against the rest"
+            what = f"the class {labels[1]}" if len(labels) == 2 else "each class against the rest"
             titles = "1 − specificity", "Sensitivity"
             figure = charts.lines(
-                series, subject.drawn, titles, {"chance": DIAGONAL}, **UNIT_SQUARE
+                series, subject.drawn, titles, {"no skill": DIAGONAL}, **UNIT_SQUARE
             )
             yield Chart("roc", f"ROC curves for {what}, averaged over the test parts.", figure)
 
@@ -73,7 +73,7 @@ def calibration(subject: Subject) -> Iterator[Block]:
     entries = subject.drawn_entries("probability")
     found = {name: curves.calibration(design, entry.predictions) for name, entry in entries.items()}
     if series := {name: curve for name, curve in found.items() if curve.x.size}:
-        what = labels[1] if len(labels) == 2 else "the likeliest class"
+        what = f"the class {labels[1]}" if len(labels) == 2 else "the likeliest class"
         titles = "Predicted probability", "Observed frequency"
         caption = (
             f"Calibration of the probability of {'each label' if design.multilabel else what}, in "
@@ -101,7 +101,7 @@ def decision(subject: Subject) -> Iterator[Block]:
         top, titles = max(positive.mean(), 0.01), ("Threshold probability", "Net benefit")
         limits = {"xlim": (0, 1), "ylim": (-0.15 * top, 1.08 * top)}
         caption = (
-            f"Decision curves for {labels[label]}, at this cohort's prevalence of "
+            f"Decision curves for the class {labels[label]}, at this cohort's prevalence of "
             f"{positive.mean():.0%}. A method helps where it lies above both grey lines."
         )
         figure = charts.lines(series, subject.drawn, titles, guides, **limits)

@@ -28,8 +28,8 @@ def feature_weights(subject: Subject) -> Iterator[Block]:
         settings = subject.results.study["methods"][name]
         steps, inside = settings["features"], settings["estimator"] == "ml-prdf"
         for selector in method.axes.get("selector", [steps["select"]]):
-            key = json.dumps([selector, steps["params"], steps["set"], method.control])
-            wanted = (selector != "none" or inside) and key not in found
+            key = json.dumps([selector, steps["params"], steps["set"]])
+            wanted = (selector != "none" or inside) and key not in found and not method.control
             if wanted and len(found) < MOST_SERIES and (kept := _selections(method, selector)):
                 found[key] = list(_weights(name if selector == "none" else selector, name, kept))
     blocks = [block for pair in found.values() for block in pair]
@@ -61,12 +61,12 @@ def _weights(selector: str, method: str, selections: list[dict[str, list]]) -> I
     kept = pd.concat(map(pd.DataFrame, selections)).astype({"weight": float})
     data = kept.groupby("feature", sort=False)["weight"].agg(splits="size", weight="mean")
     data = data.reset_index().sort_values(["splits", "weight"], ascending=False)
+    whose = f" for {method}" * (method != selector)
     top = data.head(MOST_FEATURES_DRAWN).dropna().sort_values("weight", ascending=False)
     if len(top):
         figure = charts.bars(top["feature"].tolist(), top["weight"].to_numpy(), "Mean weight")
-        caption = f"The {len(top)} features that {selector} kept most often, by their mean weight."
+        caption = f"The {len(top)} features that {selector} kept most often{whose}, by mean weight."
         yield Chart(f"weights-{selector}", caption, figure)
-    whose = f" for {method}" * (method != selector)
     caption = f"The features that {selector} kept{whose}, in {count(len(selections), 'split')}."
     yield Table(f"weights-{selector}", caption, data, folded=True)
 
@@ -116,7 +116,9 @@ def cpu_time(subject: Subject, sweeps: list[Sweep]) -> Iterator[Block]:
 
 
 def _two_digits(seconds: float) -> str:
-    return f"{seconds:,.0f}" if seconds >= 9.95 else f"{round(seconds, 4):.2g}"
+    if seconds < 1e-4:
+        return "<0.0001"
+    return f"{seconds:,.0f}" if seconds >= 9.95 else f"{seconds:.2g}"
 
 
 def _seconds_a_split(entry: Entry) -> float:

@@ -153,8 +153,6 @@ def _values(values: Any, word: str = "or") -> str:
 
 def provenance(subject: Subject) -> Iterator[Block]:
     attributes = subject.results.tree.attrs
-    if notes := json.loads(attributes["notes"]):
-        yield Prose(list(notes))
     if excluded := json.loads(attributes["excluded"]):
         data = pd.DataFrame(excluded.items(), columns=["Case", "Cause"])
         yield Table("excluded", "Cases left out.", data, labels=2, folded=True)

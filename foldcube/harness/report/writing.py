@@ -93,6 +93,7 @@ def _page(headline: Headline, sections: list[Section], drawings: dict[Chart, str
         caveats.append(
             f"Each figure of curves shows at most the {MOST_SERIES} best placed methods."
         )
+    caveats += json.loads(results.tree.attrs["notes"])  # Leaks and twins are among these.
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,

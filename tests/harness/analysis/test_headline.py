@@ -65,3 +65,11 @@ def test_entries_side_by_side_score_as_they_do_alone(sample):
     entries = [enter(method, {"max_depth": depth}) for depth in method.axes["max_depth"]]
     alone = [[entry.scores(metric).value[0] for entry in entries] for metric in method.metrics()]
     np.testing.assert_allclose(side_by_side(entries, method.metrics()), alone)
+
+
+def test_regions_that_hold_the_truth_too_seldom_are_called_out(sample):
+    tree = foldcube.load(sample("multilabel"))
+    assert summary.caveats(Headline(Results(tree))) == []
+    tree["conformal"]["score"].values /= 3
+    (caveat,) = summary.caveats(Headline(Results(tree)))
+    assert caveat.startswith("conformal does not keep its promise: its 80% regions")

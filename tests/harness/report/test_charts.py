@@ -1,8 +1,10 @@
 import itertools
 
 import numpy as np
+import pytest
 from matplotlib.colors import to_rgb
 
+from foldcube.harness.analysis.curves import Curve
 from foldcube.harness.report import canvas, charts
 
 # Machado, Oliveira and Fernandes (2009): protanopia and deuteranopia, on linear RGB.
@@ -36,3 +38,12 @@ def test_a_long_name_is_shortened_in_the_middle_and_a_number_has_no_idle_zero():
         assert canvas.fitted(1000.0, 110) == "1000"
     assert name.startswith("wavelet")
     assert name.endswith(" Mean")
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_long_tick_labels_leave_the_axis_title_inside_the_figure(scale):
+    series = {"a": Curve(np.arange(2), np.array([0.0001, 0.0004]))}
+    with canvas.figure_style(embeds_fonts=False):
+        figure = charts.lines(series, ["a"], ("x", "Seconds"), yscale=scale)
+        figure.draw_without_rendering()
+        assert figure.axes[0].yaxis.label.get_window_extent().x0 >= 0

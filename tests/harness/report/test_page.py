@@ -12,8 +12,8 @@ from scipy import stats
 import foldcube
 from foldcube.harness.report import write_report
 from foldcube.harness.store import PENDING
-from tests.harness.cohorts import command
-from tests.harness.samples import HOSTILE, accuracies
+from tests.harness.cohorts import KNN, cohort, command, run
+from tests.harness.samples import HOSTILE, accuracies, study
 
 
 class Page(HTMLParser):
@@ -40,8 +40,8 @@ def hostile(sample):
     return sample("hostile")
 
 
-def page_of(run):
-    return Page(write_report(run, figures=False))
+def page_of(folder):
+    return Page(write_report(folder, figures=False))
 
 
 def test_the_answer_comes_first_then_failures_and_last_the_methods(sample):
@@ -128,6 +128,14 @@ def test_a_study_gets_the_sections_that_it_allows(sample, name, sections, words)
     page = page_of(sample(name))
     assert set(sections) <= set(page.of("h2"))
     assert words in page.text
+
+
+def test_a_warning_about_the_data_stands_beside_the_answer(tmp_path):
+    table = cohort(classes=2)
+    table["discharge"] = table["outcome"].map({"c0": 0.5, "c1": 7.5})
+    run(tmp_path, study('kind = "holdout"', knn=KNN), table)
+    text = page_of(tmp_path / "run").text
+    assert text.index("Before you rely") < text.index("discharge") < text.index("Standings")
 
 
 def test_an_unfinished_run_names_no_winner(sample, tmp_path):
