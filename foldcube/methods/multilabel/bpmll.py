@@ -15,6 +15,8 @@ from foldcube.methods.multilabel.logistic import sigmoid
 
 _FIRST_WEIGHTS = 0.05
 _END_MARGIN = 0.1
+_PUBLISHED_RATE = 0.05
+_LARGEST_STEP = 5
 _MOST_WEIGHTS = 100_000_000
 
 
@@ -28,7 +30,10 @@ class BPMLL(MultiLabelClassifier):
     ----------
     n_hidden : int or None
         None means a fifth of the features, rounded up.
-    learning_rate : float
+    learning_rate : float or None
+        None means the published 0.05, or less for wide data: at most 5 over the mean square length
+        of the scaled inputs. A step moves a hidden unit in proportion to that length, and larger
+        steps only throw the units from one extreme to the other.
     alpha : float
         Weight decay.
     n_epochs : int
@@ -43,7 +48,7 @@ class BPMLL(MultiLabelClassifier):
     def __init__(
         self,
         n_hidden: int | None = None,
-        learning_rate: float = 0.05,
+        learning_rate: float | None = None,
         alpha: float = 1e-5,
         n_epochs: int = 100,
         random_state: Any = None,
@@ -55,15 +60,6 @@ class BPMLL(MultiLabelClassifier):
         self.random_state = random_state
 
     def _fit(self, X: Any, Y: np.ndarray, groups: np.ndarray, seed: int) -> None:
-        rate, decay = (
-            float(value) if isinstance(value, Real) else math.nan
-            for value in (self.learning_rate, self.alpha)
-        )
-        if not (rate > 0 and 0 <= rate * decay < 1):
-            raise ValueError(
-                "learning_rate must be above 0, and alpha from 0 to below 1 / learning_rate, "
-                f"not {self.learning_rate!r} and {self.alpha!r}."
-            )
         d, q = X.shape[1], Y.shape[1]
         width = check_count(
             math.ceil(d / 5) if self.n_hidden is None else self.n_hidden, "n_hidden"
@@ -79,6 +75,7 @@ class BPMLL(MultiLabelClassifier):
         least = X.min(axis=0).toarray().ravel() if sparse.issparse(X) else X.min(axis=0)
         gain = -2 * LOW * range_gain(X)
         lift, Y = sparse.csr_array((X - least if least.any() else X) * gain), np.array(Y, order="C")
+        rate, decay = self._rate_and_decay(lift)
         cases = np.flatnonzero(Y.any(axis=1) & ~Y.all(axis=1))
         losses = [
             descend(network, lift, Y, rng.permutation(cases), rate, decay)
@@ -88,7 +85,22 @@ class BPMLL(MultiLabelClassifier):
         self.network_ = network.on_features(least, gain)
         outputs = self.network_.outputs(X)
         design = np.column_stack([outputs, np.ones(len(Y))])
-        self.threshold_weights_ = np.linalg.lstsq(design, best_thresholds(outputs, Y))[0]
+        # Saturated outputs are all but constant, and must not get huge weights.
+        self.threshold_weights_ = np.linalg.lstsq(design, best_thresholds(outputs, Y), 1e-6)[0]
+
+    def _rate_and_decay(self, lift: sparse.csr_array) -> tuple[float, float]:
+        given = self.learning_rate
+        if given is None:
+            n, d = lift.shape
+            square_length = d * LOW**2 + lift.data @ (lift.data + 2 * LOW) / n
+            given = min(_PUBLISHED_RATE, _LARGEST_STEP / square_length)
+        rate, decay = (float(v) if isinstance(v, Real) else math.nan for v in (given, self.alpha))
+        if not (rate > 0 and 0 <= rate * decay < 1):
+            raise ValueError(
+                "learning_rate must be above 0, and alpha from 0 to below 1 / learning_rate, "
+                f"not {given!r} and {self.alpha!r}."
+            )
+        return rate, decay
 
     def _margins(self, X: Any) -> np.ndarray:
         outputs = self.network_.outputs(X)

@@ -99,3 +99,18 @@ def test_a_network_too_large_for_memory_is_refused():
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         BPMLL(**params).fit(*cohort())
+
+
+def test_the_default_rate_is_the_published_one_on_narrow_data():
+    X, Y = cohort()
+    own, published = (BPMLL(None, rate, n_epochs=3, random_state=0) for rate in (None, 0.05))
+    np.testing.assert_array_equal(own.fit(X, Y).loss_curve_, published.fit(X, Y).loss_curve_)
+
+
+def test_it_learns_from_long_symptom_lists_on_which_the_published_rate_diverges():
+    rng = np.random.default_rng(0)
+    label = rng.integers(20, size=200)
+    X, Y = rng.random((200, 1200)) < 0.005, np.eye(20)[label]
+    X[:, :100] |= np.repeat(Y, 5, axis=1) > 0
+    losses = [BPMLL(None, rate, random_state=0).fit(X, Y).loss_curve_[-1] for rate in (None, 0.05)]
+    assert losses[0] < 0.3 and losses[1] > 0.6
