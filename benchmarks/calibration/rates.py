@@ -16,8 +16,8 @@ from foldcube.methods.metrics import METRICS
 DEFAULT = "default"
 # The tests that people use on each design, shown beside the default.
 RIVALS = {
-    "10 hold-outs": ["corrected-t", "paired-t"],
-    "30 hold-outs": ["corrected-t", "paired-t"],
+    "10 hold-outs": ["widened-t", "corrected-t", "paired-t"],
+    "30 hold-outs": ["widened-t", "corrected-t", "paired-t"],
     "5-fold": ["corrected-t", "paired-t"],
     "10 x 5-fold": ["corrected-t", "paired-t"],
     "5 x 2-fold": ["5x2cv-f", "paired-t"],

@@ -37,7 +37,7 @@ class Design:
     @cached_property
     def tested(self) -> np.ndarray:
         """Which cases any repeat tests."""
-        return (self.test_fold >= 0).any(0)
+        return self.test_fold.max(0) >= 0
 
     @cached_property
     def patient(self) -> np.ndarray:

@@ -80,7 +80,7 @@ def subgroups_table(results: Results, metric: str | None = None) -> pd.DataFrame
 def predictions_table(results: Results) -> pd.DataFrame:
     """One row for each label of each tested case, in each finished cell."""
     design, frames = results.design, []
-    cases, labels = results.tree["case"].values.astype(object), np.array(results.labels, object)
+    cases, labels = results.tree["case"].to_numpy().astype(object), np.array(results.labels, object)
     for method in results.methods.values():
         done = (method.status[results.split_of_case] == DONE) & (design.test_fold >= 0)[..., None]
         point, repeat, case = np.nonzero(done.transpose(2, 0, 1))
@@ -102,10 +102,10 @@ def predictions_table(results: Results) -> pd.DataFrame:
 def features_table(results: Results) -> pd.DataFrame:
     """Each case's identifier and labels, then its features before any learned step."""
     tree, truth = results.tree, results.design.truth
-    table = pd.DataFrame(tree["features"].values, columns=tree["feature"].values.tolist())
+    table = pd.DataFrame(tree["features"].to_numpy(), columns=tree["feature"].to_numpy().tolist())
     for name, levels in json.loads(tree.attrs["categories"]).items():
         table[name] = table[name].map(dict(enumerate(levels)))
-    front = [("case", tree["case"].values)]
+    front = [("case", tree["case"].to_numpy())]
     if results.design.multilabel:
         front += zip(results.labels, truth.T.astype(np.int8), strict=True)
     else:

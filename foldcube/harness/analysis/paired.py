@@ -114,7 +114,8 @@ def _permutation(pair: Pair) -> Outcome:
         shares = pair.gap(lambda s: (np.nan_to_num(s.by_case) * s.case_weights).mean(1))
         p = significance.sign_flip(pair.design.sum_by_patient(shares))
     else:
-        extreme, observed = 0, np.abs(pair.difference)[:, None] - ROUNDING
+        observed = np.abs(pair.difference)[:, None] - ROUNDING
+        extreme = np.zeros(len(observed))
         for swaps in significance.coin_tosses(pair.design.patients):
             gaps = np.stack([_swapped_gap(pair, part, swaps) for part in pair.design.parts])
             extreme += (np.abs(defined_mean(gaps, axis=0)) >= observed).sum(-1)
@@ -125,11 +126,11 @@ def _permutation(pair: Pair) -> Outcome:
 def _swapped_gap(pair: Pair, part: Part, swaps: np.ndarray) -> np.ndarray:
     """Stacks both methods' outputs as twice the cases, so that a swap is a choice of weights."""
     (truth, *first), (_, *second) = pair.first.arrays(part), pair.second.arrays(part)
-    both = [np.concatenate([x[pair.a], y[pair.b]], 1) for x, y in zip(first, second, strict=True)]
+    score, labels = (np.hstack([x[pair.a], y[pair.b]]) for x, y in zip(first, second, strict=True))
     swapped = swaps[:, pair.design.patient[part.rows]].astype(float)
     weights, truth = np.hstack([1 - swapped, swapped]), np.vstack([truth, truth])
     metric = pair.first.metric
-    return metric(truth, *both, weights=weights) - metric(truth, *both, weights=1 - weights)
+    return metric(truth, score, labels, weights) - metric(truth, score, labels, 1 - weights)
 
 
 def _several_splits(pair: Pair) -> str:

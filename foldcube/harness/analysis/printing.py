@@ -56,7 +56,7 @@ def differences_table(table: pd.DataFrame) -> pd.DataFrame:
     """A comparison's rows as text."""
     shown = table.loc[:, :"metric"].drop(columns="metric").astype(object).fillna("").astype(str)
     shown[f"{table['metric'].iloc[0]} difference"] = [number(d, "+") for d in table["difference"]]
-    shown["95% interval"] = [span(*ends, "+") for ends in table[["low", "high"]].to_numpy()]
+    shown["95% interval"] = [span(a, b, "+") for a, b in table[["low", "high"]].to_numpy()]
     shown["p"] = table["p"].map(p_value)
     shown["adjusted p"] = [p_value(p) + " *" * (p < LEVEL) for p in table["p_adjusted"]]
     for column in table.columns.intersection(POSTERIOR):

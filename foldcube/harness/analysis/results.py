@@ -34,12 +34,12 @@ class Results:
         self.tree = tree
         self.name: str = tree.attrs["name"]
         self.study: dict[str, Any] = json.loads(tree.attrs["study"])
-        self.labels: list[str] = [str(label) for label in tree["label"].values]
+        self.labels: list[str] = [str(label) for label in tree["label"].to_numpy()]
         self.design = Design(
             self.study["validation"]["outer"]["kind"],
-            tree["truth"].values.astype(bool),
-            tree["group"].values,
-            tree["test_fold"].values,
+            tree["truth"].to_numpy().astype(bool),
+            tree["group"].to_numpy(),
+            tree["test_fold"].to_numpy(),
             bool(tree.attrs["multilabel"]),
         )
         names = [name for name in tree.attrs["methods"] if name in tree.children]
@@ -79,7 +79,7 @@ class Results:
     @cached_property
     def split_of_case(self) -> np.ndarray:
         """(repeats, cases): the split that tests the case; any split, where none does."""
-        repeat, fold = self.tree["split_repeat"].values, self.tree["split_fold"].values
+        repeat, fold = self.tree["split_repeat"].to_numpy(), self.tree["split_fold"].to_numpy()
         table = np.zeros((self.design.repeats, fold.max() + 1), int)
         table[repeat, fold] = np.arange(len(fold))
         return np.take_along_axis(table, np.maximum(self.design.test_fold, 0), 1)
@@ -90,7 +90,9 @@ class Results:
         validation = self.study["validation"]
         site = [validation["outer"]["column"]] if self.design.kind == "site" else []
         names = dict.fromkeys([*site, *validation.get("subgroups", [])])
-        return {name: self.tree["columns"].sel(column=name).values.astype(str) for name in names}
+        return {
+            name: self.tree["columns"].sel(column=name).to_numpy().astype(str) for name in names
+        }
 
 
 class MethodResults:
@@ -103,7 +105,7 @@ class MethodResults:
         self.control = bool(self.node.attrs.get("control"))
         self.score_kind: str = self.node.attrs["score_kind"]
         self.axes = {
-            f"param_{axis}" if axis in _COLUMNS else axis: axis_values(self.node[axis].values)
+            f"param_{axis}" if axis in _COLUMNS else axis: axis_values(self.node[axis].to_numpy())
             for axis in self.node.attrs["axes"]
         }
         self.points: list[Point] = [
@@ -114,7 +116,7 @@ class MethodResults:
     def read(self, variable: str) -> np.ndarray:
         """A stored variable, as (splits or repeats, points, ...)."""
         if variable not in self._arrays:
-            self._arrays[variable] = self.node[variable].values
+            self._arrays[variable] = self.node[variable].to_numpy()
         values = self._arrays[variable]
         return values.reshape(len(values), len(self.points), *values.shape[1 + len(self.axes) :])
 

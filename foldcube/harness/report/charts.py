@@ -204,8 +204,8 @@ def rank_diagram(ranks: Mapping[str, float], apart: np.ndarray, gap: float | Non
             annotation_clip=False,
         )  # fmt: skip
     for level, (start, end) in enumerate(runs):
-        ends, depth = places[[start, end]], [7 + 6 * level] * 2
-        axes.plot(ends, depth, color=COLOURS[0], lw=3, solid_capstyle="round", clip_on=False)
+        bar = places[[start, end]], [7 + 6 * level] * 2
+        axes.plot(*bar, color=COLOURS[0], lw=3, solid_capstyle="round", clip_on=False)
     if gap is not None:
         axes.plot([1, min(1 + gap, count)], [-36, -36], color=INK, marker="|", clip_on=False)
         axes.text(1, -40, f"CD = {gap:.2f}")

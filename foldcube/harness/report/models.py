@@ -43,7 +43,7 @@ def _selections(method: MethodResults, selector: str) -> list[dict[str, list]]:
     point |= {"selector": selector} if "selector" in point else {}
     done = np.flatnonzero(method.status[:, method.points.index(point)] == DONE)[:MOST_SPLITS_READ]
     place = (method.axes[axis].index(value) for axis, value in point.items())
-    texts = method.node["details"][(done, *place)].values if done.size else ()
+    texts = method.node.dataset["details"][(done, *place)].to_numpy() if done.size else []
     return [kept for text in texts if text and (kept := _selection(json.loads(text)))]
 
 

@@ -193,7 +193,7 @@ def surfaces(subject: Subject) -> Iterator[Block]:
 
 
 def _tuned_axes(method: MethodResults) -> dict[str, list[Any]]:
-    axes = {p: axis_values(method.node[f"tune_{p}"].values) for p in method.node.attrs["tuned"]}
+    axes = {p: axis_values(method.node[f"tune_{p}"].to_numpy()) for p in method.node.attrs["tuned"]}
     return {parameter: values for parameter, values in axes.items() if len(values) > 1}
 
 
