@@ -117,7 +117,7 @@ def unit_quoted(word: str) -> str:
 
 def kubernetes(tick: Tick, timetable: Timetable, image: str, claim: str) -> dict[str, str]:
     """The volume claim holds what is now in the study's folder."""
-    container = {
+    container: dict[str, object] = {
         "name": "foldcube",
         "image": image,
         "command": ["foldcube"],

@@ -70,8 +70,8 @@ class Writer:
         self.layout = layout
         self.methods = {method.name: method for method in layout.groups}
         self.store = DurableStore(folder.store, folder.scratch)
-        self.root: Any = zarr.open_group(self.store, mode="r+", zarr_format=2)
-        self.status = {name: np.asarray(self.root[name]["status"][...]) for name in self.methods}
+        root: Any = zarr.open_group(self.store, mode="r+", zarr_format=2)
+        self.root, self.status = root, {name: root[name]["status"][...] for name in self.methods}
         self.buffer: dict[str, list[Cell]] = defaultdict(list)
         self.buffered_bytes = 0
         self.due = time.monotonic() + SOONEST_FLUSH_SECONDS
