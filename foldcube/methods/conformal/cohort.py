@@ -18,7 +18,8 @@ class Cohort(NamedTuple):
         return int(self.patient.max()) + 1
 
     def take(self, rows: np.ndarray) -> "Cohort":
-        patient = np.unique(self.patient[rows], return_inverse=True)[1]
+        patient = self.patient[rows]
+        patient = (np.bincount(patient) > 0).cumsum()[patient] - 1
         return Cohort(self.X[rows], self.Y[rows], patient, self.multilabel)
 
     def sorted_by_class(self) -> "Cohort":

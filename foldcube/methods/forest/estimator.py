@@ -158,8 +158,9 @@ def encode_target(y: Any) -> tuple[np.ndarray, np.ndarray]:
         if not (labels | (y == 0)).all():
             raise ValueError("A label matrix must hold only 0 and 1.")
         return np.arange(y.shape[1]), labels
-    y = column_or_1d(y, warn=True)
-    check_classification_targets(y)
+    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
     return np.unique(y, return_inverse=True)
 
 

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from foldcube.methods.compiled import kernel
 
-# Rows go down a tree in blocks of about this many values, which stay in the processor's cache.
-BLOCK_VALUES = 2**15
+# Rows go down a tree in blocks of about this many values, which stay in the processor's caches.
+BLOCK_VALUES = 2**18
 MOST_BLOCK_VALUES = 2**22
 ABREAST = 8
 NOWHERE = (np.uint64(0),) * ABREAST

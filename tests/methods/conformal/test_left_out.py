@@ -95,7 +95,9 @@ def out_of_bag_p_values(leaves, missed, Y, groups, k, conditional):
     return reference.split_p_values(np.array(scores), Y, groups, score, conditional)[0]
 
 
-@pytest.mark.parametrize("mode", ["paper", "oob", "split"])
+@pytest.mark.parametrize(
+    "mode", ["paper", *(pytest.param(mode, marks=pytest.mark.slow) for mode in ("oob", "split"))]
+)
 def test_forest_agrees_with_refitting_within_monte_carlo_error(mode):
     X, Y, groups = reference.cohort(5, n=30, grouped=True, n_labels=4)
     rows, repeats = [2, 7, 11], 60

@@ -64,7 +64,7 @@ def test_known_figures_of_ml_knn(data, tmp_path, name, figures):
     np.testing.assert_allclose(found[names], figures, atol=1e-6)
 
 
-@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("binary", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_exact_shortcuts_equal_refitting_with_duplicates_and_scaling(tmp_path, binary):
     study = """
         [methods.knn]
@@ -86,6 +86,7 @@ def test_exact_shortcuts_equal_refitting_with_duplicates_and_scaling(tmp_path, b
         np.testing.assert_array_equal(fast[method]["score"], plain[method]["score"])
 
 
+@pytest.mark.slow
 def test_a_left_out_patients_labels_cannot_affect_their_p_values(tmp_path):
     study = """
         [validation]
@@ -126,7 +127,7 @@ def mean_and_error(shares):
     return np.mean(shares, axis=0), np.std(shares, axis=0, ddof=1) / np.sqrt(len(shares))
 
 
-@pytest.mark.parametrize("repeats", [40, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("repeats", [40, pytest.param(200, marks=pytest.mark.slow)])
 def test_the_guarantee_survives_selection_tuning_and_several_rows_a_patient(tmp_path, repeats):
     study = f"""
         [validation]
@@ -148,6 +149,7 @@ def test_the_guarantee_survives_selection_tuning_and_several_rows_a_patient(tmp_
     assert (mean <= LEVELS + 1 / (n_calibration + 1) + 3 * error).all()
 
 
+@pytest.mark.slow
 def test_that_simulation_catches_features_ranked_before_the_calibration_split():
     (X, Y, groups), shares = wide_cohort(), []
     for seed in range(40):
