@@ -43,7 +43,8 @@ class Counts(NamedTuple):
         size, ones = weights.sum(axis=1, keepdims=True), weights @ features.binary
         centre = features.continuous.mean(axis=0)
         centred = features.continuous - centre
-        sums, squares = weights @ centred, weights @ centred**2
+        sums = weights @ centred
+        squares = weights @ np.square(centred, out=centred)
         offset, total = sums / np.maximum(size, 1), max(size.sum(), 1)
         share = ones.sum(axis=0) / total
         variances = [share * (1 - share), squares.sum(0) / total - (sums.sum(0) / total) ** 2]
