@@ -14,7 +14,9 @@ from foldcube.datasets.tables.words import YES_NO, counted, fold, match_levels, 
 from foldcube.errors import InputError, did_you_mean
 
 _NEGATIVE = re.compile(
-    r"(?:no|non|not|without)[-_ ].*|none|neg|negative|-|-1|absent|control|controls|healthy|normal"
+    r"(?:no|non|not|without|keine?|ohne|sans|sin)[-_ ].*|.*[-_ ]free|.*frei|[未无非].+"
+    r"|überleb(?:t|en)|lebend|vivant|vivo|gesund|sain|sano|存活|生存|健康"
+    r"|none|neg|negative|-|-1|absent|control|controls|healthy|normal"
     r"|benign|alive|survived|low|阴性|正常|良性|对照"
 )
 

@@ -25,6 +25,18 @@ def patient_keys(tables: Sequence[Table], column: str) -> np.ndarray:
     return np.concatenate(parts)
 
 
+def written_once(table: Table, column: str) -> bool:
+    """Whether a patient is named on the first of their rows only, with blanks below."""
+    if table.get(column) is None:
+        return False
+    cells = table.cells(table.find(column))
+    filled = cells.codes[cells.spread(map(bool, cells.texts), bool)]
+    starts_filled = bool(cells.texts[cells.codes[0]])
+    return (
+        starts_filled and 5 <= len(filled) <= 0.8 * len(table) and len(set(filled)) == len(filled)
+    )
+
+
 def identifier_columns(table: Table, taken: set[str]) -> dict[str, Kind]:
     """The columns, other than those taken, whose names say that they are identifiers."""
     kinds = {}
@@ -54,7 +66,8 @@ def grouping_columns(
     """The columns on which rows are joined, and notes. With no `group`, likely patients count."""
     named = [table.find(name) for name in dict.fromkeys((spec.id, spec.group)) if name]
     notes = []
-    if spec.group and (blank := int(pd.isna(patient_keys([table], spec.group)).sum())):
+    blank = int(pd.isna(patient_keys([table], spec.group or "")).sum())
+    if spec.group and blank and not (written_once(table, spec.group) and not spec.terms):
         notes.append(f"{spec.group!r} is empty in {counted(blank, 'row')}; each stands alone.")
     if spec.group:
         return named, notes

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from foldcube.datasets.dataset import Dataset
@@ -15,6 +16,7 @@ from foldcube.datasets.patients import (
     naming_column,
     patient_keys,
     repeated_identifiers,
+    written_once,
 )
 from foldcube.datasets.selection import (
     dropped_notes,
@@ -65,6 +67,11 @@ def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str
     joined, group_notes = grouping_columns(tables[0], spec, features.left_out, repeated)
     patients = (_patients(tables, name, spec.id_within) for name in joined)
     groups = join_groups(np.arange(keep.sum()), *patients)
+    group_notes += [
+        f"{name!r} is empty below many of its values; those rows share a fold with the row above."
+        for name in dict.fromkeys(joined)
+        if written_once(tables[0], name)
+    ]
     # The checks warn of an identifier that repeats across groups.
     loose = [name for name in repeated if name not in joined and tables[-1].get(name)]
     named_groups = {name: kind for name in roles["group"] if (kind := kind_by_name(name))}
@@ -87,7 +94,16 @@ def table_dataset(tables: Sequence[Table], spec: DataSpec, columns: Sequence[str
 
 def _patients(tables: Sequence[Table], column: str, within: str | None) -> np.ndarray:
     """A column as keys. Each value of ``within`` has identifiers of its own."""
-    keys = patient_keys(tables, column)
+    parts = []
+    for table in tables:
+        part = patient_keys([table], column)
+        if written_once(table, column):
+            part = part[np.maximum.accumulate(np.arange(len(part)) * pd.notna(part))]
+        parts.append(part)
+    keys = np.concatenate(parts)
+    # A spreadsheet turns 007 into 7 wherever someone retypes it. With 07 too, the zeros are meant.
+    if len({len(key) for key in keys if key and key[0] == "0" and key != "0"}) == 1:
+        keys[:] = [key and (key.lstrip("0") or "0") for key in keys]
     if within:
         scopes = side_columns(tables, [within])[within]
         keys[:] = [key and f"{scope}\n{key}" for scope, key in zip(scopes, keys, strict=True)]

@@ -147,13 +147,14 @@ def _nothing_known(X: Any, terms: bool) -> np.ndarray:
 
 
 def _note_far_values(refit: Refit, X: Any, names: Sequence[str]) -> None:
-    """Far is outside the known range by more than its width, as other units would be."""
+    """Far is outside the known range by more than its width, or under a tenth of its least."""
     known = refit.known
     if sparse.issparse(known.X):
         return
     low, high = np.fmin.reduce(known.X), np.fmax.reduce(known.X)
     numbers = [j for j in refit.columns if known.feature_names[j] not in known.categories]
-    far = (np.abs(X - (low + high) / 2) > 1.5 * (high - low))[:, numbers] & (low < high)[numbers]
+    far = (np.abs(X - (low + high) / 2) > 1.5 * (high - low)) | ((low > 0) & (low / 10 > X))
+    far = far[:, numbers] & (low < high)[numbers]
     if far.any():
         columns = [known.feature_names[j] for j in np.compress(far.any(axis=0), numbers)]
         say(

@@ -1,5 +1,6 @@
 import io
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 import foldcube
 from foldcube.datasets.images.phantoms import write_phantoms
+from foldcube.harness.prediction import _note_far_values
 from tests.harness.cohorts import KNN, cohort, command, run
 from tests.harness.explanation.clinic import clinic
 
@@ -254,3 +256,10 @@ def test_new_images_get_the_features_that_the_studys_did(tmp_path, new):
 )
 def test_bad_input_is_named(fitted, new, arguments, message):
     assert message in refusal(fitted, *arguments.split())
+
+
+def test_fractions_for_percentages_are_far_values(capsys):
+    known = SimpleNamespace(X=np.array([[30.0], [70.0]]), feature_names=("ef",), categories={})
+    refit = SimpleNamespace(known=known, columns=[0])
+    _note_far_values(refit, np.array([[25], [0.55]]), ["low", "fraction"])
+    assert "in ef: fraction." in capsys.readouterr().err

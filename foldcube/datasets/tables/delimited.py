@@ -61,7 +61,7 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
 def _wrong_encoding(path: Path, encoding: str) -> InputError:
     return InputError(
         f"{path}: this is not {encoding} text. Save it as UTF-8, or set `encoding` under [data], "
-        'for example to "cp1252", "gb18030" or "utf-16".'
+        'for example to "cp1252", "gb18030" or "utf-16". `init` and `predict` take --encoding.'
     )
 
 

@@ -1,5 +1,6 @@
 """Columns to features: numbers, yes/no, categories, or left out for a stated reason."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -33,6 +34,11 @@ _MEND_NUMBER = (
     "Correct it; or under [data], list the value in `missing`, or the column in `categorical` or "
     "`ignore`."
 )
+_MEND_LIMIT = (
+    "Under [data], list the column in `numeric` to read such a value as its limit, or in "
+    "`categorical` or `ignore`."
+)
+_AMOUNT = re.compile(r"[-+]?[0-9][0-9.,]* ?(?:[%a-zµ/L ]|[^\x00-\x7f])*")
 
 
 class Feature(NamedTuple):
@@ -102,7 +108,7 @@ def features_like(
             elif isinstance(table.columns[column], int):
                 found[column] = Feature(None)
             else:
-                found[column] = Feature(_known_numbers(table, column, missing))
+                found[column] = _known_numbers(table, column, missing)
         except InputError as error:
             problems += error.args
     raise_all(problems)
@@ -122,7 +128,7 @@ def _interpret(table: Table, name: str, hints: Hints) -> Feature | Kind:
     if isinstance(table.columns[name], int):
         return Feature(None)
     if name in hints.numeric:
-        return Feature(_known_numbers(table, name, hints.missing))
+        return _known_numbers(table, name, hints.missing)
     if is_diagnostic(name):
         return Kind.DIAGNOSTICS
     if name.startswith("(column ") and name != "(column 1)":
@@ -163,6 +169,8 @@ def _words(
     kind = _kind_of_cells(name, cells, missing)
     if kind is Kind.DATE or (kind and kind_by_name(name, len(cells.texts))):
         return kind
+    if numbers and _has_limits(table, name, missing, numbers[0]):
+        raise table.problem(name, numbers[1], "is not a number", _MEND_LIMIT)
     if numbers and (name in table.numeric or _meant_as_numbers(cells, *numbers)):
         raise table.problem(name, numbers[1], "is not a number", _MEND_NUMBER)
     if kind:
@@ -170,6 +178,12 @@ def _words(
     if others.sum() == 1 and len(others) >= 20 and {0, 1} <= set(answers) and numbers:
         raise table.problem(name, others, "is neither yes nor no", _MEND_NUMBER)
     return _categories(table, name, cells, missing)
+
+
+def _has_limits(table: Table, name: str, missing: frozenset[str], values: np.ndarray) -> bool:
+    """Whether numbers stand beside limits such as "<5", and no other words."""
+    several = len(np.unique(values[~np.isnan(values)])) > 1
+    return several and read_numbers(table, name, missing, at_limit=True)[1] is None
 
 
 def _meant_as_numbers(cells: Cells, values: np.ndarray, words: np.ndarray) -> bool:
@@ -185,9 +199,9 @@ def _meant_as_numbers(cells: Cells, values: np.ndarray, words: np.ndarray) -> bo
     written = (cells.texts[code] for code in np.unique(cells.codes[words]))
     if all(read_number(text.replace(",", ".")) is not None for text in written):
         return True
-    amounts = [text.rstrip("%abcdefghijklmnopqrstuvwxyzµ/L ") for text in cells.texts[:200]]
-    n_amounts = sum(read_number(amount.replace(",", ".")) is not None for amount in amounts)
-    return n_amounts > max(10, 0.9 * len(amounts)) and not are_dates(cells.texts[:200])
+    sample = cells.texts[:200]
+    n_amounts = sum(_AMOUNT.fullmatch(text) is not None for text in sample)
+    return n_amounts > max(10, 0.9 * len(sample)) and not are_dates(sample)
 
 
 def _kind_of_cells(name: str, cells: Cells, missing: frozenset[str]) -> Kind | None:
@@ -237,15 +251,20 @@ def _known_categories(
     return Feature(codes[cells.codes], notes=[note] if unseen else [])
 
 
-def _known_numbers(table: Table, name: str, missing: frozenset[str]) -> np.ndarray:
+def _known_numbers(table: Table, name: str, missing: frozenset[str]) -> Feature:
     values, words = read_numbers(table, name, missing)
     if words is None:
-        return _finite(table, name, values)
+        return Feature(_finite(table, name, values))
+    values, beside_limits = read_numbers(table, name, missing, at_limit=True)
+    if beside_limits is None:
+        note = table.problem(name, words, "is read as its limit", "").args[0].rstrip()
+        return Feature(_finite(table, name, values), notes=[note])
+    words = beside_limits
     answers, others = _yes_no(table.cells(name), missing)
     if others.any():
         wrong = words & others if (words & others).any() else words
         raise table.problem(name, wrong, "is not a number", "Correct it, or list it in `missing`.")
-    return answers
+    return Feature(answers)
 
 
 def _finite(table: Table, name: str, values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Columns that look like features and are not: identifiers, dates and free text."""
 
+import math
 import re
 from enum import StrEnum
 
@@ -15,18 +16,23 @@ class Kind(StrEnum):
     IDENTIFIER = "identifiers"
     DATE = "dates"
     TEXT = "free text"
+    PAIR = "pairs such as 120/80, whose numbers need a column each"
     DIAGNOSTICS = "pyradiomics' diagnostics"
     EMPTY = "empty"
     UNNAMED = "remarks with no column name"
 
 
 _WORD, _CAMEL_HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
-_NUMBERED = r" ?(?:id|ids|uid|no|nr|num|number|code|key|barcode|identifier)"
-_PERSON = r"(?:patient|patienten|subject|subj|participant|person|donor|animal|case)"
+_NUMBERED = r" ?(?:id|ids|uid|no|nr|num|number|nummer|code|key|barcode|identifier)"
+_PERSON = (
+    r"(?:pati[eë]nt|patienten|pa[cz]iente|subject|subj|participant|proband|pseudonym|person|donor"
+    r"|animal|case)"
+)
 _PATIENT_NAME = re.compile(
-    rf"(?:.* )?(?:(?:{_PERSON}|pat|pt|record){_NUMBERED}|mrn|(?:nhs|hospital) ?(?:no|number))"
-    rf"|(?:id|no|nr) ?{_PERSON}|id|pid|usubjid"
-    r"|(?:患者|病人|病例)?(?:编号|id)|住院号|病历号|病案号|门诊号"
+    rf"(?:.* )?(?:(?:{_PERSON}|pat|pt|record|chart|fall){_NUMBERED}|mrn"
+    r"|(?:nhs|hospital|hosp) ?(?:no|number))"
+    rf"|(?:id|n|no|nr|nº) ?(?:del? |du )?{_PERSON}|id|pid|eid|nhc|usubjid|medical record"
+    r"|(?:患者|病人|病例)?(?:编号|id|(?:住院|病历|病案|门诊|登记|就诊卡?|身份证)号码?)"
 )
 _PERSON_WORD = re.compile(rf"{_PERSON}|患者|病人")
 PERSONAL_NAME = re.compile(r"(?:(?:patient|full|first|last|sur|given|family) ?)?name|(?:患者)?姓名")
@@ -37,15 +43,22 @@ _IDENTIFIER_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"date\b|datum\b|\b(?:dob|timestamp|datetime|birthday)\b|日期")
 _SITE_NAME = re.compile(
-    r"(?:study )?(?:site|cent(?:er|re)|hospital|institution|医院|中心)(?: id| name| no| code)?"
+    r"(?:study )?(?:site|cent(?:er|re|ro)|zentrum|hospital|h[oô]pital|klinik|institution|医院|中心)"
+    r"(?: id| name| no| code)?"
 )
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_MONTH = (
+    r"(?:j[aä]n|ene|gen|f[eé][bv]|m[aä]r|mrz|a[pbv]r|ma[yig]|mei|ju[nli]|giu|lug|aug|ao[uû]|ago"
+    r"|se[pt]|o[ckt]t|nov|d[eéi][cz])[a-z]*\.?"
+)
 _DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}年\d\d?月(?:\d\d?日)?"
-    rf"|(?:19|20)\d\d[-/][01]\d|[01]?\d/(?:19|20)\d\d|(?:\d\d?\.?[- ]?)?{_MONTH}[- ]?\d{{2,4}}"
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}年\d\d?月(?:\d\d?[日号])?"
+    r"|(?:19|20)\d\d[-/][01]\d|[01]?\d/(?:19|20)\d\d|\d\d?月\d\d?[日号]"
+    rf"|(?:\d\d?(?:\.|st|nd|rd|th|er| de)?[-/ ]?)?{_MONTH}(?: de)?[-/ ]?\d{{2,4}}"
     rf"|(?:\w+, )?{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d:\d\d)(?:[T ,:]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_PRESSURE = re.compile(r"[12]?\d\d ?/ ?1?\d\d(?: ?mm ?Hg)?")
+_REMARK = re.compile(r"(?<=\w)\s*[(\[（](?!id\b).*", re.IGNORECASE)
 _SERIAL_CODE = re.compile(r"(\D*)\d{2,}")
 _SPREADSHEET_DAYS_2000_TO_2035 = (36_526, 49_310)
 
@@ -68,7 +81,7 @@ def kind_by_name(name: str, n_distinct: float = np.inf, has_digits: bool = True)
     words = name_words(name)
     if n_distinct <= 2:
         return None
-    if _PATIENT_NAME.fullmatch(words):
+    if _PATIENT_NAME.fullmatch(words) or _PATIENT_NAME.fullmatch(name_words(_REMARK.sub("", name))):
         return Kind.PATIENT
     if _PERSON_WORD.fullmatch(words) and (has_digits or n_distinct >= 8):
         return Kind.PATIENT
@@ -100,11 +113,26 @@ def kind_of_numbers(name: str, values: np.ndarray) -> Kind | None:
     month, day = values[:1000] // 100 % 100, values[:1000] % 100
     if 19e6 < low < high < 21e6 and ((month >= 1) & (month <= 12) & (day <= 31)).all():
         return Kind.DATE
+    return Kind.IDENTIFIER if count >= 20 and _number_cases(values, low, high) else None
+
+
+def _number_cases(values: np.ndarray, low: float, high: float) -> bool:
+    """Whether whole numbers are a counter or codes, of rows or of patients with several rows."""
+    count = len(values)
+    if 0 <= low <= 1 and 20 < high <= count and np.isin(np.diff(values), (0, 1)).all():
+        return True
     is_counter = low + count - 1 <= high <= low + 1.25 * count
-    is_long_code = low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    if count >= 20 and (is_counter or is_long_code) and len(np.unique(values)) == count:
-        return Kind.IDENTIFIER
-    return None
+    is_code = low >= 1e4 and len(f"{low:.0f}") == len(f"{high:.0f}") and (values % 10).any()
+    if not is_counter and not is_code:
+        return False
+    distinct = np.unique(values)
+    if len(distinct) == count:
+        return is_counter or low >= 1e6
+    # Measurements this fine would rarely recur, unless they lie on a grid.
+    steps = np.diff(distinct)
+    spacing = np.median(steps) / math.gcd(*map(int, steps))
+    recurs = max(10, count / 20) < len(distinct) <= 0.8 * count
+    return is_code and recurs and (spacing > 20 or high - low + 1 == len(distinct))
 
 
 def _kind_of_fractions(name: str, values: np.ndarray) -> Kind | None:
@@ -125,6 +153,8 @@ def kind_of_words(name: str, distinct: list[str], n_filled: int) -> Kind | None:
     has_digits = all(any(map(str.isdigit, text)) for text in sample)
     if kind := kind_by_name(name, len(distinct), has_digits):
         return kind
+    if all(map(_PRESSURE.fullmatch, sample)) and len(distinct) > 10:
+        return Kind.PAIR
     codes = [_SERIAL_CODE.fullmatch(text) for text in sample]
     is_serial = len(distinct) > 20 and len({code and code[1] for code in codes}) == 1 and codes[0]
     many = len(distinct) > MOST_LEVELS or len(distinct) > max(n_filled / 2, 10)

@@ -1,5 +1,6 @@
 """Where the table is in a sheet: below any title, above any totals, between empty rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -12,11 +13,15 @@ import pyarrow.compute as pc
 
 from foldcube.datasets.tables.numbers import read_number
 from foldcube.datasets.tables.table import Table, as_text
-from foldcube.datasets.tables.words import counted, fold, some, tidy
+from foldcube.datasets.tables.words import NO_NUMBER, counted, fold, some, tidy
 from foldcube.errors import InputError
 
 HEAD_ROWS = 60
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "summe", "合计", "总计"}
+_SUMMARY = re.compile(
+    r"(?:(?:grand)?total[se]?|sum|summe|gesamt|insgesamt|mean|average|median|sd|min|max|mittelwert"
+    r"|moyenne|合计|总计|平均值?|均值|标准差)(?:\(.*\))?:?"
+)
+_HEADING = re.compile(r"(?![<>≤≥=＜＞]).*(?:[^\W\d]|[%‰°℃]).*", re.DOTALL)
 
 
 def count_named(row: Sequence[str], named: Collection[str]) -> int:
@@ -62,7 +67,10 @@ def unnamed(position: int) -> str:
 def build_table(
     path: Path, header: Sequence[str], columns: Sequence[Any], rows: np.ndarray, **details: Any
 ) -> Table:
-    """Name the columns, and leave out nameless empty columns, empty rows and totals."""
+    """Name the columns, and leave out nameless empty columns, and rows that are not cases."""
+    below = _second_header(columns)
+    if any(lower and not upper for upper, lower in zip(header[1:], below[1:], strict=False)):
+        header = [lower or upper for upper, lower in zip(header, below, strict=True)]
     by_name: dict[str, Any] = {}
     seen: Counter[str] = Counter()
     for position, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True)):
@@ -78,12 +86,51 @@ def build_table(
         note = f"{path.name}: several columns are called {some(twice)}; each counts by itself."
         table = replace(table, notes=(*table.notes, note))
     keep = ~_empty_rows(table)
+    headers = _repeated_headers(header, columns, len(rows))
+    headers[:1] |= bool(below)
+    keep &= ~headers
+    if headers.any():
+        numbers = some(rows[headers].tolist(), quote=False)
+        note = f"{path.name}: read row {numbers} as a header or units, not as a case."
+        table = replace(table, notes=(*table.notes, note))
     summaries = _summary_rows(table, np.flatnonzero(keep))
     keep[summaries] = False
     if summaries:
         note = f"{path.name}: left out {counted(len(summaries), 'row')} of totals below the table."
         table = replace(table, notes=(*table.notes, note))
     return table.take(keep)
+
+
+def _second_header(columns: Sequence[Any]) -> list[str]:
+    """The first row if it holds names or units: words above several columns of numbers."""
+    first, n_headings = [], 0
+    for column in columns:
+        top, *others = [as_text(cell) for cell in column[:12].to_pylist()] or [""]
+        first.append(top)
+        if fold(top) in NO_NUMBER:
+            continue
+        if _is_number(top) or top in others:
+            return []
+        filled = [text for text in others if fold(text) not in NO_NUMBER]
+        if len(filled) > 2 and all(map(_is_number, filled)) and _HEADING.fullmatch(top):
+            n_headings += 1
+    return first if n_headings > 1 else []
+
+
+def _is_number(text: str) -> bool:
+    return any(read_number(text, mark) is not None for mark in ".,")
+
+
+def _repeated_headers(header: Sequence[str], columns: Sequence[Any], n_rows: int) -> np.ndarray:
+    """The rows that say the header again, as in exports that were pasted together."""
+    named = [(name, column) for name, column in zip(header, columns, strict=True) if name]
+    same = np.full(n_rows, len(named) > 1)
+    for name, column in named:
+        if pa.types.is_floating(column.type) or not same.any():
+            return np.zeros_like(same)
+        equal = pc.equal(pc.utf8_trim(column, " \ufeff"), name)
+        same &= pc.fill_null(equal, False).to_numpy(zero_copy_only=False)
+    return same
 
 
 def _blank(column: Any) -> np.ndarray:
@@ -109,7 +156,7 @@ def _summary_rows(table: Table, filled: np.ndarray) -> list[int]:
     for row in filled[:0:-1].tolist():
         cells = ((name, as_text(column[row].as_py())) for name, column in table.columns.items())
         name, text = next((cell for cell in cells if cell[1]), ("", ""))
-        if fold(text).rstrip(":") not in _SUMMARIES or (table.text(name) == text).sum() > 1:
+        if not _SUMMARY.fullmatch(fold(text)) or (table.text(name) == text).sum() > 1:
             break
         summaries.append(row)
     return summaries

@@ -30,7 +30,11 @@ _TO_PYTHON = {
     for mark, other in _THOUSANDS.items()
 }
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\xa0\u202f\u2009", "0123456789.,-+-   ")
-_UNIT = re.compile(r".*[0-9]\s*((?:%|[^\W\d]|°)[^\d]*)")
+_UNIT = re.compile(
+    r".*?[0-9]\s*((?:[%‰°℃€£$]|[^\W\d])[^\d]*"  # 5 kg
+    r"|(?:[^\W\d]+/)+(?:1[.,]73 ?)?c?m\^?[23]|[cm]m\^?[23]|[x×*] ?10[\^*]?\d+/[^\W\d]+)"
+)
+_ORNAMENTS = "↑↓€£$¥￥ "  # A laboratory's flags, and currencies.
 
 
 def plain_number(decimal: str) -> str:
@@ -57,17 +61,17 @@ def find_decimal(texts: Iterable[str]) -> str | None:
 
 
 def read_numbers(
-    table: Table, name: str, missing: Collection[str] = ()
+    table: Table, name: str, missing: Collection[str] = (), at_limit: bool = False
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """A column's numbers, NaN in gaps; and a mask of the cells that hold words, if any do.
 
-    ``missing`` holds the study's own spellings of a gap, folded.
+    ``missing`` holds the study's own spellings of a gap, folded. ``at_limit`` reads "<5" as 5.
     """
     column, words = table.column(name), None
     if pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
     elif (values := _plain_numbers(column, table, missing)) is None:
-        values, words = _written_numbers(table, name, missing)
+        values, words = _written_numbers(table, name, missing, at_limit)
     if codes := [number for text in missing if (number := read_number(text)) is not None]:
         values = np.where(
             np.isin(np.where(np.isinf(values), np.inf, values), codes), np.nan, values
@@ -98,11 +102,15 @@ def _plain_numbers(column: Any, table: Table, missing: Collection[str]) -> np.nd
 
 
 def _written_numbers(
-    table: Table, name: str, missing: Collection[str]
+    table: Table, name: str, missing: Collection[str], at_limit: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     cells = table.cells(name)
     gaps = [key in NO_NUMBER or key in missing for key in cells.keys]
-    texts = _without_unit(["" if gap else t for t, gap in zip(cells.texts, gaps, strict=True)])
+    texts = [
+        "" if gap else text.lstrip("<>≤≥=＜＞" * at_limit).strip(_ORNAMENTS)
+        for text, gap in zip(cells.texts, gaps, strict=True)
+    ]
+    texts = _without_unit(texts)
     decimal = table.decimal or find_decimal(texts)
     numbers = [read_number(text, decimal or ".") for text in texts]
     words = [number is None and not gap for number, gap in zip(numbers, gaps, strict=True)]

@@ -17,10 +17,12 @@ MISSING = frozenset({
 # Among numbers these are gaps too. Among words they may be meant: a class "NA", the therapy "None".
 NO_NUMBER = MISSING | {
     "na", "-", "none", "unknown", "unk", "nd", "n/d", "notdone", "notavailable", "notapplicable",
-    "notrecorded", "未知", "不详", "未查",
+    "notrecorded", "未知", "不详", "未查", "未测", "未做", "k.a", "n.b", "n.d", "unbekannt",
+    "inconnu", "desconocido",
 }  # fmt: skip
 YES_NO = {
     **dict.fromkeys(("1", "yes", "y", "true", "t", "ja", "oui", "wahr", "vrai", "是", "有"), 1.0),
+    **dict.fromkeys(("sí", "sì"), 1.0),
     **dict.fromkeys(
         ("0", "no", "n", "false", "f", "nein", "non", "falsch", "faux", "否", "无"), 0.0
     ),

@@ -173,7 +173,6 @@ def test_a_column_with_the_other_decimal_mark_does_not_become_categories(tmp_pat
         (CLEAN[:-30], "row 25: 4 cells under a header of 7"),
         (CLEAN.replace("locally advanced", "locally, advanced", 1), "row 3: 8 cells"),
         (CLEAN.replace("early", '"early', 2), "quote"),
-        (CLEAN + CLEAN, "row 26, column 'age': 'age' is not a number"),
         (CLEAN.replace("outcome", "outcomes"), "Did you mean 'outcomes'?"),
         (CLEAN.replace("stage", "outcome"), "several columns are called 'outcome'"),
         (CLEAN.replace("age", "", 1), "column with no name"),

@@ -137,3 +137,11 @@ def test_a_column_of_marks_and_blanks():
     dataset = sound()
     dataset.X[:, 4] = np.where(dataset.X[:, 4] > 0, 1, np.nan)
     assert "one value and gaps, and so say nothing: 'x4'" in the_problem(dataset)
+
+
+def test_a_cohort_in_other_units():
+    dataset = replace(sound(), columns={"split": np.repeat(["train", "test"], 100)})
+    dataset.X[:, 3] = np.random.default_rng(1).uniform(30, 70, 200)
+    assert dataset_problems(dataset) == []
+    dataset.X[100:, 3] /= 100
+    assert "units may differ by 'split': 'x3' (0.3" in the_problem(dataset)
