@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import signal
+import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -44,6 +46,9 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, interrupt)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # Redirected on Windows, it is not UTF-8.
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         # Imports make objects that last. Searching them for garbage, as they come and again at
         # exit, would take a fifth of a short command.
         gc.set_threshold(100_000)

@@ -60,6 +60,10 @@ def command(
 
     read_study(study)
     Workers(workers, scheduler, cluster)  # Refuses two places to run, now and not at night.
+    if cluster:
+        from foldcube.harness.engine.clusters import read_queue
+
+        read_queue(cluster)
     study, timetable = absolute(study), Timetable(expression)
     given = {"--data": data, "--workers": workers, "--scheduler": scheduler, "--cluster": cluster}
     options = {

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldcube.harness.engine.cells import compute_cells, single_cells
+from foldcube.harness.engine.cells import compute_cells, failed_cells, single_cells
 from foldcube.harness.engine.folds import prepare_splits
-from foldcube.harness.engine.jobs import Job, unchanged
+from foldcube.harness.engine.jobs import Failure, Job, unchanged
 from foldcube.harness.engine.leave_one_out import (
     build_shortcut,
     compute_left_out,
@@ -34,6 +34,9 @@ class Assignment(NamedTuple):
 
     method: str
     units: Sequence[Unit]
+
+    def cells(self, outcome: list[Cell] | Failure) -> list[Cell]:
+        return failed_cells(self.units, outcome) if isinstance(outcome, Failure) else outcome
 
 
 def merged_branches(methods: Iterable[MethodPlan]) -> dict[str, Branch]:

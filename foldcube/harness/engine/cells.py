@@ -114,6 +114,8 @@ class SplitWork:
         self, unit: Unit, points: list[dict[str, Any]], counts: Sequence[int | None]
     ) -> np.ndarray:
         """(swept point, flat tuned point): the mean over the inner folds that define the metric."""
+        if isinstance(self.prepared.inner, Failure):
+            raise InputError(self.prepared.inner.cause)
         candidates = [point | tuned for point in points for tuned in self.recipe.tuned_grid]
         scores = np.array(
             [

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from foldcube.harness.engine.blocks import Blocks
-from foldcube.harness.engine.cells import failed_cells
 from foldcube.harness.engine.method_plan import Route
 from foldcube.harness.engine.plan import Plan
 from foldcube.harness.engine.runner import may_begin_here
@@ -30,8 +29,7 @@ def measure(plan: Plan, to_do: Mapping[str, int], workers: Workers) -> dict[str,
     total = sum(int(mask.sum()) for mask in samples.values())
     timed: dict[str, list[Cell]] = {name: [] for name in samples}
     for job, outcome in workers.map(Blocks(plan, samples), total, "Timing", may_begin_here(plan)):
-        method, units = job.label
-        timed[method] += failed_cells(units, outcome) if isinstance(outcome, Failure) else outcome
+        timed[job.label.method] += job.label.cells(outcome)
     estimates: dict[str, float | Failure] = {}
     for name, cells in timed.items():
         sharing = sum(

@@ -31,8 +31,10 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class PreparedSplit:
+    """Inner folds that cannot be drawn fail only the methods that tune."""
+
     outer: Fold
-    inner: list[Fold]
+    inner: list[Fold] | Failure
     seconds: float
 
 
@@ -60,10 +62,12 @@ def prepare_split(cohort: Cohort, branch: Branch, table: Table, split: int) -> P
     outer, inner = fold(train, test), []
     if branch.tunes:
         rows = outer.learning
-        splits = draw(cohort.inner, y[rows], groups[rows], "inner", *labels, seed=cohort.seed)
-        for index in range(len(splits)):
-            inner_train, inner_test = splits.rows(index)
-            inner.append(fold(rows[inner_train], rows[inner_test]))
+        try:
+            splits = draw(cohort.inner, y[rows], groups[rows], "inner", *labels, seed=cohort.seed)
+            parts = map(splits.rows, range(len(splits)))
+            inner = [fold(rows[inner_train], rows[inner_test]) for inner_train, inner_test in parts]
+        except ValueError as error:
+            return PreparedSplit(outer, Failure(f"validation.inner: {error}"), cpu_clock() - start)
     return PreparedSplit(outer, inner, cpu_clock() - start)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +14,12 @@ from foldcube.datasets.dataset import Dataset
 from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.engine.origins import origin
 from foldcube.harness.engine.recipe import Branch, Recipe
-from foldcube.harness.engine.resolving import Resolved, listed
+from foldcube.harness.engine.resolving import Resolved
 from foldcube.harness.engine.seeds import digest
 from foldcube.harness.engine.steps import Steps
 from foldcube.harness.store.layout import Axis, GroupLayout
 from foldcube.harness.study import Study
+from foldcube.harness.study.schema import listed
 from foldcube.methods.metrics import Metric
 from foldcube.methods.protocols import Calibrated, score_kind
 
@@ -42,6 +43,13 @@ class MethodPlan:
     recipe: Recipe
     routes: list[Route]
     group: GroupLayout
+
+    def code(self) -> list[Any]:
+        """Every estimator, selector, function and parameter value that its cells run."""
+        recipe, metric = self.recipe, self.recipe.metric.function
+        grids = chain(*recipe.swept.values(), *recipe.tuned.values())
+        selectors = (route.branch.steps.selector for route in self.routes)
+        return [recipe.estimator, *grids, *selectors, metric, *getattr(metric, "args", ())]
 
 
 def matching_columns(name: str, patterns: Sequence[str], features: Sequence[str]) -> np.ndarray:
@@ -155,16 +163,23 @@ class MethodPlanner:
         for place, (fraction, feature_set, select) in enumerate(product(*branching)):
             selector, own = self.resolved.selectors[select], columns.get(feature_set, np.arange(0))
             needed = recipe.tuned_counts or tuple(filter(None, counts))
-            chain = Steps(features.scale, features.tfidf, selector, tuple(features.params), needed)
+            stages = Steps(features.scale, features.tfidf, selector, tuple(features.params), needed)
             first_points = {
                 count: (place * len(counts) + i) * recipe.swept_points
                 for i, count in enumerate(counts)
             }
             for calibrated, swept in classes:
-                branch = Branch(chain, own, control, fraction, recipe.tunes, calibrated)
+                branch = Branch(stages, own, control, fraction, recipe.tunes, calibrated)
                 owner = calibrated and (self.name, swept[0])
                 key = digest(
-                    fraction, own, control, select, features.params, chain.scale, chain.tfidf, owner
+                    fraction,
+                    own,
+                    control,
+                    select,
+                    features.params,
+                    stages.scale,
+                    stages.tfidf,
+                    owner,
                 )
                 routes.append(Route(key, branch, first_points, swept))
         return routes

@@ -12,6 +12,7 @@ from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.engine.steps import count_parameter
 from foldcube.harness.store.layout import CELL_NAMES, ROOT_NAMES
 from foldcube.harness.study import Study, registry
+from foldcube.harness.study.schema import listed
 from foldcube.methods.metrics import Metric, get_metric
 from foldcube.methods.protocols import score_kind
 
@@ -46,16 +47,19 @@ class Problems:
             raise InputError(*dict.fromkeys(self.messages))
 
 
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def resolve_method(study: Study, name: str) -> Resolved:
     method, features = study.methods[name], study.features_of(name)
     if name in ROOT_NAMES:
         raise InputError(f"the store uses the name {name!r} itself. Rename the method.")
     estimator = registry.build("estimator", method.estimator, method.params)
-    if not (hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)):
+    try:
+        classifies = hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
+    except Exception as error:  # A wrapper asks what it wraps.
+        raise InputError(
+            f"{method.estimator} cannot work with these params ({error}). An estimator inside "
+            "it is written as a name, and its parameters as estimator__NAME."
+        ) from error
+    if not classifies:
         raise InputError(
             f"{method.estimator} is not a classifier. Its class must inherit from scikit-learn's "
             "ClassifierMixin and then BaseEstimator."

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from foldcube.errors import RunStopped
+from foldcube.errors import InputError, RunStopped
 from foldcube.harness.engine.blocks import Blocks
-from foldcube.harness.engine.cells import failed_cells
+from foldcube.harness.engine.origins import foreign_code
 from foldcube.harness.engine.plan import Plan, Source
 from foldcube.harness.engine.preparing import prepare
 from foldcube.harness.engine.progress import say
-from foldcube.harness.engine.workers import Failure, Workers
+from foldcube.harness.engine.workers import Workers
 from foldcube.harness.store.folder import RunFolder
 from foldcube.harness.store.opening import writing
 from foldcube.harness.store.writing import Writer
 from foldcube.harness.study import Study
-from foldcube.harness.study.registry import ESTIMATORS, importing_from
+from foldcube.harness.study.registry import importing_from
 
 SMALL_TABLE_VALUES = 2_000_000
 
@@ -29,6 +29,8 @@ def run_study(
     source: Source, study: Study, out: Path, workers: Workers, reuse: Sequence[Path] = ()
 ) -> None:
     """Bring the run in ``out`` up to date. Finished cells of the runs in ``reuse`` are copied."""
+    if study.time_limit and workers.count == 0:
+        raise InputError("time_limit needs a worker to stop. Remove it, or give --workers 1.")
     folder = RunFolder(out)
     try:
         with folder.locked(), importing_from(source.folder), workers:
@@ -54,8 +56,7 @@ def compute_missing(plan: Plan, writer: Writer, workers: Workers) -> None:
     blocks, refitted = Blocks(plan, missing), Counter[str]()
     outcomes = workers.map(blocks, total, "Fitting", may_begin_here(plan), writer.flush_if_due)
     for job, outcome in outcomes:
-        method, units = job.label
-        cells = failed_cells(units, outcome) if isinstance(outcome, Failure) else outcome
+        method, cells = job.label.method, job.label.cells(outcome)
         blocks.learn(method, cells)
         writer.add(method, cells)
         refitted[method] += sum(cell.refitted for cell in cells)
@@ -69,7 +70,6 @@ def compute_missing(plan: Plan, writer: Writer, workers: Workers) -> None:
 def may_begin_here(plan: Plan) -> bool:
     """Whether to try without a cluster. Code that may crash or hang gets a worker at once."""
     study, X = plan.study, plan.cohort.dataset.X
-    names = [method.estimator for method in study.methods.values()]
-    trusted = all(name in ESTIMATORS or name.startswith("sklearn.") for name in names)
+    trusted = not any(foreign_code(*method.code()) for method in plan.methods.values())
     small = X.size <= SMALL_TABLE_VALUES and study.data.form != "images"
     return trusted and small and not study.time_limit

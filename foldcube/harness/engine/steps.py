@@ -10,7 +10,9 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from foldcube.errors import InputError
 from foldcube.harness.engine.encoding import Encoding, Table, learn_encoding
+from foldcube.harness.engine.jobs import Failure
 from foldcube.harness.engine.seeds import seeded
 from foldcube.methods.selection.ranking import RankingSelector
 
@@ -30,7 +32,10 @@ class Steps:
 
 @dataclass(frozen=True, eq=False)
 class FittedSteps:
-    """``selectors`` holds the fitted selector that serves each count."""
+    """``selectors`` holds the fitted selector that serves each count, or its Failure.
+
+    Methods share these, so one count's failure must not cost the others.
+    """
 
     encoding: Encoding
     selectors: Mapping[int | None, Any]
@@ -38,6 +43,8 @@ class FittedSteps:
     def kept(self, count: int | None) -> np.ndarray | None:
         """The encoded columns that are kept, best first; None if the selector makes new ones."""
         selector = self.selectors.get(count)
+        if isinstance(selector, Failure):
+            raise InputError(selector.cause)
         if selector is None:
             return np.arange(len(self.encoding.source))
         if isinstance(selector, RankingSelector):
@@ -106,8 +113,13 @@ def fit_steps(
     def fitted(count: int) -> Any:
         selector = seeded(clone(steps.selector), seed, steps.fixed)
         selector.set_params(**{str(count_parameter(selector)): min(count, X.shape[1])})
-        return selector.fit(X, y[rows], **with_groups(selector, groups[rows]))
+        try:
+            return selector.fit(X, y[rows], **with_groups(selector, groups[rows]))
+        except Exception as error:
+            return Failure.of(error)
 
     if isinstance(steps.selector, RankingSelector) or getattr(steps.selector, "nested", False):
-        return FittedSteps(encoding, dict.fromkeys(steps.counts, fitted(max(steps.counts))))
+        longest = fitted(max(steps.counts))
+        if not isinstance(longest, Failure):
+            return FittedSteps(encoding, dict.fromkeys(steps.counts, longest))
     return FittedSteps(encoding, {count: fitted(count) for count in steps.counts})

@@ -55,6 +55,8 @@ class Workers:
         given = [name for name, value in places.items() if value is not None]
         if len(given) > 1:
             raise InputError(f"Both {given[0]} and {given[1]} say where to run. Give one of them.")
+        if count is not None and count < 0:
+            raise InputError(f"workers is {count}. Give a count, or leave it out for one a core.")
         self.count, self.scheduler, self.cluster, self.client = count, scheduler, cluster, client
         self.performance_report = performance_report
         self.free_to_choose = not given and performance_report is None

@@ -71,7 +71,7 @@ def find_changes(old: Results, new: Results, metric: str | None = None) -> Chang
     time = [(name, *(seconds_a_cell(run.methods[name]) for run in (old, new))) for name in shared]
     return Changes(
         compare_quality(old, new, metric),
-        pd.DataFrame(time, columns=TIME_COLUMNS),
+        pd.DataFrame(time, columns=TIME_COLUMNS).dropna(),
         data_changes(old, new),
         differing(old.study, new.study),
         differing(versions(old), versions(new)),

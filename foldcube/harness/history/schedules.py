@@ -6,13 +6,22 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from zlib import crc32
 
 import yaml
 
 from foldcube.errors import InputError
 from foldcube.harness.history.timetable import Timetable
 
-CARRIED_VARIABLES = ("FOLDCUBE_DATA", "FOLDCUBE_CACHE")
+# All of these are paths.
+CARRIED_VARIABLES = (
+    "FOLDCUBE_DATA",
+    "FOLDCUBE_CACHE",
+    "DASK_CONFIG",
+    "DASK_DISTRIBUTED__COMM__TLS__CA_FILE",
+    "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT",
+    "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY",
+)
 LONGEST_CRON_COMMAND = 998
 MOUNT = PurePosixPath("/study")
 
@@ -27,9 +36,9 @@ class Tick:
 
     @property
     def name(self) -> str:
-        """A name that systemd and Kubernetes accept."""
-        stem = re.sub("[^a-z0-9]+", "-", self.study.stem.lower())
-        return f"foldcube-{stem.strip('-')[:40]}".rstrip("-")
+        """A name that systemd and Kubernetes accept, and that no other history's job has."""
+        stem = re.sub("[^a-z0-9]+", "-", self.study.stem.lower())[:30].strip("-")
+        return "-".join(filter(None, ["foldcube", stem, f"{crc32(bytes(self.history)):08x}"]))
 
     @property
     def arguments(self) -> list[Path | int | str]:
@@ -80,6 +89,8 @@ def cron(tick: Tick, timetable: Timetable) -> dict[str, str]:
 
 
 def slurm(tick: Tick, timetable: Timetable, walltime: str) -> dict[str, str]:
+    if not re.fullmatch(r"(\d+-)?\d+(:\d\d){0,2}", walltime):
+        raise InputError(f"--walltime {walltime!r} is not a time. Write it like 04:00:00.")
     cores = tick.options.get("--workers") or 1
     lines = [f"--job-name={tick.name}", f"--cpus-per-task={cores}", f"--time={walltime}"]
     head = "".join(f"#SCRON {line}\n" for line in printable(*lines))

@@ -28,19 +28,21 @@ def tick(history: Path, run: Callable[[Path, list[Path]], None]) -> tuple[Path, 
     """Add a run to a history. ``run`` fills a folder, reusing the cells of the runs it is given.
 
     A run gets its date only when it is over, so one that was cut short is resumed by the next tick.
+    It is compared with the last run that had no failed cell, since a failure would hide a loss.
     """
     with RunFolder(history).locked():
-        earlier = [path for path in dated_runs(history) if RunFolder(path).find_store()][-1:]
+        kept = [path for path in dated_runs(history) if RunFolder(path).find_store()]
+        baseline = ([path for path in kept if not read_summary(path)["failed"]] or kept)[-1:]
         current = history / "current"
-        run(current, earlier)
+        run(current, sorted({*baseline, *kept[-1:]}))
         results, status = Results(load(current)), run_status(current)
-        changes = find_changes(Results(load(earlier[0])), results) if earlier else None
+        changes = find_changes(Results(load(baseline[0])), results) if baseline else None
         summary = json.dumps(summarise(results, status, changes), ensure_ascii=False)
         (current / SUMMARY).write_text(summary, encoding="utf-8")
         while (dated := history / datetime.now(UTC).strftime(STAMP)).exists():
             time.sleep(0.1)
         rename(current, dated)
-        write_history_page(history, read_summaries(history))
+        write_history_page(history, list(map(read_summary, dated_runs(history))))
     return dated, changes
 
 
@@ -64,13 +66,9 @@ def summarise(results: Results, status: dict[str, Any], changes: Changes | None)
     }
 
 
-def read_summaries(history: Path) -> list[dict[str, Any]]:
-    return [
-        json.loads((run / SUMMARY).read_text(encoding="utf-8"))
-        | {
-            "folder": run.name,
-            "date": datetime.strptime(run.name, STAMP),
-            "has_report": (run / "report.html").exists(),
-        }
-        for run in dated_runs(history)
-    ]
+def read_summary(run: Path) -> dict[str, Any]:
+    return json.loads((run / SUMMARY).read_text(encoding="utf-8")) | {
+        "folder": run.name,
+        "date": datetime.strptime(run.name, STAMP),
+        "has_report": RunFolder(run).report.exists(),
+    }

@@ -26,11 +26,10 @@ from foldcube.harness.report import (
 from foldcube.harness.report.content import MOST_SERIES, Block, Chart, Section, Subject, Table
 from foldcube.harness.report.latex import latex_table
 from foldcube.harness.store import load
+from foldcube.harness.store.folder import RunFolder
 from foldcube.harness.tables import write_table
 
 MOST_ROWS_ON_THE_PAGE = 300
-# Lists the files of the last report, so that the next removes its own stale ones and no others.
-MANIFEST = ".report-files.json"
 
 
 def write_report(
@@ -49,7 +48,7 @@ def write_report(
         drawings = {
             block: canvas.svg_of(block.figure) for block in blocks if isinstance(block, Chart)
         }
-        page = folder / "report.html"
+        page = RunFolder(folder).report
         page.write_text(_page(headline, sections, drawings), encoding="utf-8")
         if figures:
             _write_files(folder, blocks, drawings)
@@ -118,24 +117,19 @@ def _page(headline: Headline, sections: list[Section], drawings: dict[Chart, str
 
 def _write_files(folder: Path, blocks: list[Block], drawings: dict[Chart, str]) -> None:
     stems: dict[str, Path] = {}
+    written = []
     for block in blocks:
         if isinstance(block, Chart):
             stem = _free_stem(folder / "figures", block.name, stems)
-            stem.with_suffix(".svg").write_text(drawings[block], encoding="utf-8")
-            block.figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+            written += [svg := stem.with_suffix(".svg"), pdf := stem.with_suffix(".pdf")]
+            svg.write_text(drawings[block], encoding="utf-8")
+            block.figure.savefig(pdf, metadata={"CreationDate": None})
         elif isinstance(block, Table):
             stem = _free_stem(folder / "tables", block.name, stems)
-            write_table(block.data, stem.with_suffix(".csv"))
-            stem.with_suffix(".tex").write_text(latex_table(block), encoding="utf-8")
-    manifest = folder / MANIFEST
-    written = [stem.relative_to(folder).as_posix() for stem in stems.values()]
-    earlier = json.loads(manifest.read_text(encoding="utf-8")) if manifest.exists() else []
-    for kind, suffixes in (("figures", (".svg", ".pdf")), ("tables", (".csv", ".tex"))):
-        for path in (folder / kind).glob("*"):
-            key = f"{kind}/{path.stem}"
-            if path.suffix in suffixes and key in earlier and key.casefold() not in stems:
-                path.unlink()
-    manifest.write_text(json.dumps(written), encoding="utf-8")
+            written += [csv := stem.with_suffix(".csv"), tex := stem.with_suffix(".tex")]
+            write_table(block.data, csv)
+            tex.write_text(latex_table(block), encoding="utf-8")
+    RunFolder(folder).replace_report_files(written)
 
 
 def _free_stem(folder: Path, name: str, taken: dict[str, Path]) -> Path:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from foldcube.harness.store.building import build_store
 from foldcube.harness.store.copying import copy_cells, shared_cells
 from foldcube.harness.store.folder import RunFolder
@@ -36,10 +38,14 @@ def writing(
 
 def finished_cells(run: Path, layout: Layout) -> dict[str, int]:
     """How many of each method's cells the run already holds. Nothing is written."""
-    counts = dict.fromkeys((method.name for method in layout.groups), 0)
-    if store := RunFolder(run).find_store():
-        for _, old in open_root(store).groups():
-            for method in layout.groups:
-                if method.fingerprint == old.attrs["fingerprint"]:
-                    counts[method.name] = int(shared_cells(old, layout, method).done.sum())
+    store = RunFolder(run).find_store()
+    stored = [group for _, group in open_root(store).groups()] if store else []
+    counts = {}
+    for method in layout.groups:
+        done = np.zeros((len(layout.splits), *method.shape), dtype=bool)
+        for old in stored:
+            if method.fingerprint == old.attrs["fingerprint"]:
+                shared = shared_cells(old, layout, method)
+                done[np.ix_(shared.splits, *shared.new_points)] |= shared.done
+        counts[method.name] = int(done.sum())
     return counts

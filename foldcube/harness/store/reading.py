@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +24,7 @@ MOST_BYTES_HELD = 500_000_000
 def store_of(run: str | os.PathLike[str]) -> Path:
     """The store of a run folder. The path of the store itself is accepted too."""
     path = Path(run)
-    store = path if path.suffix == ".zarr" and path.is_dir() else RunFolder(path).find_store()
+    store = path if (path / ".zgroup").exists() else RunFolder(path).find_store()
     if store is None:
         raise InputError(
             f"{path} is not a run: it holds no results.zarr. Give the folder that `foldcube run` "
@@ -47,6 +49,21 @@ def open_root(store: Path) -> Any:
     return root
 
 
+@contextmanager
+def reporting_damage(store: Path) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # What the codec raises for a broken chunk.
+        raise InputError(
+            f"{store} is damaged ({error}). Restore it from a copy, or run into another folder."
+        ) from error
+
+
+def read_status(root: Any, store: Path) -> dict[str, np.ndarray]:
+    with reporting_damage(store):
+        return {name: root[name]["status"][...] for name in root.attrs["methods"]}
+
+
 def load(run: str | os.PathLike[str]) -> "DataTree":
     """Open a run as a tree whose arrays are read when they are used."""
     import xarray
@@ -55,8 +72,9 @@ def load(run: str | os.PathLike[str]) -> "DataTree":
     open_root(store)
     tree = xarray.open_datatree(store, engine="zarr", consolidated=True, zarr_format=2)
     # A run may be writing. Values reach the disk before their status, so status is read first.
-    for method in tree.children.values():
-        method["status"].load()
+    with reporting_damage(store):
+        for method in tree.children.values():
+            method["status"].load()
     return tree
 
 
@@ -99,11 +117,10 @@ def stored_dataset(tree: "DataTree") -> Dataset:
 
 def run_status(run: str | os.PathLike[str]) -> dict[str, Any]:
     """Counts of cells, in all and by method, and each failed cell with its cause."""
-    root = open_root(store_of(run))
+    root = open_root(store := store_of(run))
     methods, failures = {}, []
-    for name in root.attrs["methods"]:
+    for name, status in read_status(root, store).items():
         group = root[name]
-        status = group["status"][...]
         states = {"done": DONE, "failed": FAILED, "pending": PENDING}
         methods[name] = {state: int((status == code).sum()) for state, code in states.items()}
         if methods[name]["failed"]:

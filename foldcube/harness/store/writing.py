@@ -14,6 +14,7 @@ from foldcube.harness.store.building import WRITE_EVERY_CHUNK
 from foldcube.harness.store.durable import DurableStore
 from foldcube.harness.store.folder import RunFolder
 from foldcube.harness.store.layout import DONE, FAILED, Cell, GroupLayout, Layout, Scored
+from foldcube.harness.store.reading import read_status
 
 SOONEST_FLUSH_SECONDS, LATEST_FLUSH_SECONDS = 1.0, 15.0
 SHARE_OF_TIME_WRITING = 0.02
@@ -71,7 +72,7 @@ class Writer:
         self.methods = {method.name: method for method in layout.groups}
         self.store = DurableStore(folder.store, folder.scratch)
         root: Any = zarr.open_group(self.store, mode="r+", zarr_format=2)
-        self.root, self.status = root, {name: root[name]["status"][...] for name in self.methods}
+        self.root, self.status = root, read_status(root, folder.store)
         self.buffer: dict[str, list[Cell]] = defaultdict(list)
         self.buffered_bytes = 0
         self.due = time.monotonic() + SOONEST_FLUSH_SECONDS

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib import invalidate_caches
 from importlib.metadata import entry_points
 from pathlib import Path
+from pickle import PicklingError
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
@@ -110,11 +111,12 @@ def require_parameters(estimator: Any, name: str, parameters: list[str]) -> None
 
 def modules_beside(folder: Path) -> list[ModuleType]:
     """The imported modules that come from files or packages in ``folder``."""
-    beside = {path.stem: path for path in folder.glob("*") if path.stem != "foldcube"}
+    beside = {path.stem for path in folder.glob("*")} - {"foldcube", "__main__"}
     return [
         module
         for name, module in sorted(sys.modules.items())
         if name.partition(".")[0] in beside
+        and name == getattr(module, "__name__", None)
         and Path(getattr(module, "__file__", None) or "").is_relative_to(folder)
         and "site-packages" not in Path(str(module.__file__)).relative_to(folder).parts
     ]
@@ -123,7 +125,9 @@ def modules_beside(folder: Path) -> list[ModuleType]:
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
     """Let names refer to files in ``folder``, read afresh and forgotten afterwards."""
-    known = set(sys.modules)
+    earlier = {
+        module.__name__: sys.modules.pop(module.__name__) for module in modules_beside(folder)
+    }
     caching, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     sys.path.append(str(folder))
     invalidate_caches()
@@ -133,8 +137,8 @@ def importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(str(folder))
         sys.dont_write_bytecode = caching
         for module in modules_beside(folder):
-            if module.__name__ not in known:
-                del sys.modules[module.__name__]
+            del sys.modules[module.__name__]
+        sys.modules.update(earlier)
 
 
 def pack(value: Any, folder: Path) -> bytes:
@@ -144,6 +148,11 @@ def pack(value: Any, folder: Path) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         return cloudpickle.dumps(value)
+    except (TypeError, PicklingError) as error:
+        raise InputError(
+            f"The study's code cannot be sent to a worker: {error}. Create that object inside "
+            "`fit`, or install the code as a package."
+        ) from error
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

@@ -31,12 +31,12 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-def _as_list(value: Any) -> Any:
+def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
 Axis = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
-OneOrMore = Annotated[Axis[Item], BeforeValidator(_as_list)]
+OneOrMore = Annotated[Axis[Item], BeforeValidator(listed)]
 Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
@@ -92,7 +92,7 @@ class Validation(Table):
     metric: str | None = None
     confidence: OneOrMore[Fraction] | None = None
     train_fraction: OneOrMore[Fraction] | None = None
-    subgroups: Annotated[list[str], BeforeValidator(_as_list)] = []
+    subgroups: Annotated[list[str], BeforeValidator(listed)] = []
 
     @property
     def columns(self) -> list[str]:

@@ -51,3 +51,43 @@ def test_the_demo_learns_from_synthetic_images(tmp_path):
     tree = foldcube.load(tmp_path)
     right = (tree["logistic/predicted"] * tree["truth"]).sum("label").where(tree["logistic/tested"])
     assert tree.sizes["feature"] == 939 and right.mean() > 0.6
+
+
+def test_a_changed_study_retires_the_old_report_and_no_file_of_the_users(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/mine.csv").write_text("mine")
+    methods = f"[methods.knn]\n{KNN}\n"
+    for text, top in (
+        (methods, ""),
+        (f"{methods}sweep.p = [2]", "seed = 1"),
+        (f"{methods}sweep.p = [2, 1]", "seed = 1"),
+    ):
+        command("run", write_study(tmp_path, text, top=top), "--out", tmp_path, "--no-report")
+        assert [path.name for path in tmp_path.glob("tables/*")] == ["mine.csv"]
+        assert not (tmp_path / "report.html").exists()
+        command("report", tmp_path)
+    (kept,) = (tmp_path / "superseded").iterdir()
+    assert (kept / "report.html").exists() and list(kept.glob("tables/*.tex"))
+
+
+def test_check_counts_the_cells_of_methods_that_differ_only_in_their_sweep(tmp_path):
+    study = write_study(
+        tmp_path, f"[methods.a]\n{KNN}\nsweep.p = [1]\n[methods.b]\n{KNN}\nsweep.p = [2]"
+    )
+    assert command("run", study, "--out", tmp_path / "run.zarr", "--no-report").exit_code == 0
+    assert "\n0 cells to do" in command("check", study, "--out", tmp_path / "run.zarr").stdout
+
+
+@pytest.mark.parametrize("name", ["run", "status", "compare"])
+def test_a_damaged_store_is_named(tmp_path, name):
+    words = [
+        "run",
+        write_study(tmp_path, f"[methods.knn]\n{KNN}"),
+        "--no-report",
+        "--out",
+        tmp_path,
+    ]
+    command(*words)
+    (tmp_path / "results.zarr/knn/status/0").write_bytes(b"\2\1")
+    result = command(*words) if name == "run" else command(name, tmp_path)
+    assert result.exit_code == 2 and "results.zarr is damaged" in result.stderr

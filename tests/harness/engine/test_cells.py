@@ -226,3 +226,17 @@ def test_an_estimator_that_raises_fails_only_its_own_cells(tmp_path, method):
     status = run_status(tmp_path / "run")
     assert (status["done"], status["failed"], status["pending"]) == (20, 10, 0)
     assert "Error" in status["failures"][0]["cause"]
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        "features.count = 30",
+        'tune.p = [1, 2]\n[validation]\ninner = { kind = "kfold", folds = 50 }',
+    ],
+)
+def test_a_fault_in_shared_steps_fails_only_the_method_that_asked(tmp_path, faulty):
+    study = '[features]\nselect = "sklearn.decomposition:PCA"\ncount = 2\n'
+    study += f"[methods.sound]\n{KNN}\n[methods.faulty]\n{KNN}\n{faulty}"
+    tree = run(tmp_path, study, cohort(cases=30, features=40))
+    assert (tree["sound/status"] == 1).all() and (tree["faulty/status"] == 2).all()

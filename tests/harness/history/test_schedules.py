@@ -59,7 +59,9 @@ def test_a_systemd_unit_does_the_job(study, tmp_path):
         ["systemd-analyze", "verify", "--man=no", *units.iterdir()],
         env=os.environ | {"SYSTEMD_LOG_LEVEL": "debug"}, capture_output=True, text=True, check=True,
     )  # fmt: skip
-    dump = verified.stdout[verified.stdout.index("-> Unit foldcube-study.service") :]
+    dump = verified.stdout[
+        re.search(r"-> Unit foldcube-study-\w+.service", verified.stdout).start() :
+    ]
     folder = re.search("WorkingDirectory: (.*)", dump)[1]
     assert folder == str(study.parent)
     subprocess.run(re.search("Command Line: (.*)", dump)[1], shell=True, cwd=folder, check=True)

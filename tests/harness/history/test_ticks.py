@@ -26,6 +26,11 @@ def test_each_tick_reuses_what_did_not_change_and_is_compared_with_the_last(tmp_
     assert "1 feature added: &lt;script&gt;" in page and "<script>" not in page
 
 
+def test_a_failed_night_hides_no_loss(tmp_path):
+    assert [tick(tmp_path, neighbours).exit_code for neighbours in (9, 500)] == [0, 1]
+    assert "Regression in knn." in tick(tmp_path, 139).stdout
+
+
 def test_ticks_never_overlap(tmp_path):
     with RunFolder(tmp_path / "history").locked():
         result = tick(tmp_path)
