@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foldcube.errors import InputError
+from foldcube.errors import InputError, did_you_mean
 from foldcube.harness.analysis.choice import Choice, choose_test
 from foldcube.harness.analysis.frames import frame_of, join
 from foldcube.harness.analysis.paired import TESTS, Pair
@@ -70,6 +70,41 @@ def compare_methods(
             meetings[a, b] = pair, points
         else:
             remarks.append(f"{a} and {b} sweep the same axis, but share none of its values.")
+    return _tested(meetings, test, rope, remarks)
+
+
+def compare_along(
+    results: Results,
+    axis: str,
+    metric: str | None = None,
+    test: str | None = None,
+    rope: float = ROPE,
+) -> Comparison:
+    """Within each method, test the values of one axis against each other, other axes held equal."""
+    measure = results.metric(metric)
+    having = [method for method in results.methods.values() if axis in method.axes]
+    if not having:
+        axes = [name for method in results.methods.values() for name in method.axes]
+        hint = did_you_mean(axis, axes) or "Sweep something first."
+        raise InputError(f"{results.name} has no axis {axis!r}. {hint}")
+    meetings = {}
+    for method in (method for method in having if method.offers(measure)):
+        scores = method.scores(measure)
+        points = scores.predictions.points
+        places = {v: [i for i, p in enumerate(points) if p[axis] == v] for v in method.axes[axis]}
+        for one, other in itertools.combinations(places, 2):
+            pair = Pair(scores, scores, np.array(places[other]), np.array(places[one]))
+            held = [{k: v for k, v in points[i].items() if k != axis} for i in places[one]]
+            meetings[f"{method.name}: {other}", f"{method.name}: {one}"] = pair, held
+    return _tested(meetings, test, rope, [])
+
+
+def _tested(
+    meetings: dict[tuple[str, str], tuple[Pair, list[Point]]],
+    test: str | None,
+    rope: float,
+    remarks: list[str],
+) -> Comparison:
     if not meetings:
         return Comparison(join([], ["method", "against"], COLUMNS), None, remarks)
     choice = choose_test([pair for pair, _ in meetings.values()], test)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldcube.harness.analysis.choice import Choice, choose_test
-from foldcube.harness.analysis.paired import TESTS, Pair
+from foldcube.harness.analysis.paired import Pair, with_stand_ins
 from foldcube.harness.analysis.predictions import Point, Predictions
 from foldcube.harness.analysis.results import MethodResults, Results, unfinished
 from foldcube.harness.analysis.scoring import Scores
@@ -122,7 +122,7 @@ class Contest(NamedTuple):
     low: float
     high: float
     p: float
-    stand_in: bool  # The default test was degenerate, and the widened t-test gave this.
+    stand_in: bool  # The default test was degenerate, and a test over patients gave this.
     p_adjusted: float
 
     @property
@@ -191,14 +191,10 @@ class Headline:
         return Pair(self.scores[first], self.scores[second])
 
     def _outcome(self, pair: Pair) -> tuple[float, float, float, float, bool]:
-        """The same lead in every split leaves a test over splits no spread. Patients have one."""
         assert self.test is not None
-        outcome = self.test.run(pair)
-        stand_in = bool(np.isnan(outcome.p[0])) and self.test.name == "corrected-t"
-        if stand_in:
-            outcome = TESTS["widened-t"].run(pair)
+        outcome, stand_in = with_stand_ins(self.test.name, pair)
         difference, low, high, p = (float(column[0]) for column in outcome)
-        return difference, low, high, p, stand_in
+        return difference, low, high, p, bool(stand_in[0])
 
     def _standing(self, name: str) -> Standing:
         entry, scores = self.entries[name], self.scores.get(name)

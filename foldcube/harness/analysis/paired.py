@@ -206,3 +206,20 @@ TESTS = {
     "welch": PairedTest("Welch t-test", _welch, _several_splits),
     "wilcoxon": PairedTest("Wilcoxon signed-rank test", _wilcoxon, _several_splits),
 }
+
+
+def with_stand_ins(test: str, pair: Pair) -> tuple[Outcome, np.ndarray]:
+    """A test's outcome, with a p also where the difference does not vary, and a mask of those.
+
+    The same lead in every split still varies over patients. If it does not, as with an AUC of 1
+    against 0.5, no patient speaks against it, and the sign test gives its p.
+    """
+    outcome = TESTS[test].run(pair)
+    degenerate = np.isnan(outcome.p) & ~np.isnan(outcome.difference)
+    if degenerate.any():
+        outcome = Outcome(*np.where(degenerate, TESTS["widened-t"].run(pair), outcome))
+        unanimous = min(1, 2 * 0.5 ** pair.first.least_evidence())
+        outcome = outcome._replace(
+            p=np.where(degenerate & np.isnan(outcome.p), unanimous, outcome.p)
+        )
+    return outcome, degenerate

@@ -129,7 +129,7 @@ class Scores:
         share = np.clip((self.value - floor) / span, 0, 1)
         spread = share * (1 - share) * span**2
         cases = spread / np.maximum(variance, ROUNDING) * _few_patients(self.design)
-        cases = np.where(spread < ROUNDING, self._least_evidence(), cases)
+        cases = np.where(spread < ROUNDING, self.least_evidence(), cases)
         low, high = clopper_pearson(share * cases / widening, cases / widening)
         return floor + span * low, floor + span * high
 
@@ -158,7 +158,7 @@ class Scores:
     def _biased(self) -> bool:
         return self.design.leaves_one_out and ranks_cases(self.metric)
 
-    def _least_evidence(self) -> int:
+    def least_evidence(self) -> int:
         """The sample behind a score at the end of its range, which no resample moves."""
         design = self.design
         if self.metric.per_case:

@@ -91,7 +91,7 @@ def about_test(headline: Headline) -> str:
         return ""
     text = f"Test: {headline.test.title}, with Holm's adjustment. {headline.test.why}"
     if any(contest.stand_in for contest in headline.contests.values()):
-        text += " Where a lead is the same in every split, the widened t-test stands in for it."
+        text += " Where a lead is the same in every split, a test over patients stands in for it."
     return text
 
 
@@ -159,6 +159,8 @@ def _about_scores(headline: Headline) -> Iterator[str]:
     for note, names in methods.items():
         yield f"{headline.metric.title} of {listing(names)}: {note}."
     yield from _about_uneven_sweeps(headline)
+    if any(len(method.axes.get("feature_set", ())) > 1 for method in results.methods.values()):
+        yield "These are tests of methods. For the sets: `foldcube compare --along feature_set`."
     if headline.ranked and (left_out := headline.metric.left_out(design.truth[design.tested])):
         what = ("case", "cases") if headline.metric.per_case else ("label", "labels")
         yield f"{headline.metric.title} is undefined for {count(left_out, *what)}, and omits them."

@@ -10,6 +10,7 @@ from foldcube.errors import InputError
 @click.command("compare")
 @click.argument("runs", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--against", metavar="METHOD", help="Compare each method with this one only.")
+@click.option("--along", metavar="AXIS", help="Compare the values of an axis, such as feature_set.")
 @click.option("--metric", help="A name, or module:function. By default, the study's.")
 @click.option("--test", help="By default, the one that suits the validation.")
 @click.option(
@@ -24,6 +25,7 @@ from foldcube.errors import InputError
 def command(
     runs: tuple[Path, ...],
     against: str | None,
+    along: str | None,
     metric: str | None,
     test: str | None,
     rope: float,
@@ -42,20 +44,28 @@ def command(
     \b
     Example:
       foldcube compare runs/cohort --against logistic --metric auc
+      foldcube compare runs/cohort --along feature_set
       foldcube compare runs/site-a runs/site-b runs/site-c --figure ranks.pdf
     """
     from foldcube.harness.analysis import Headline, Results, across, compare_methods, printing
+    from foldcube.harness.analysis.comparison import compare_along
     from foldcube.harness.store import load
 
     if figure and len(runs) == 1:
         raise InputError("--figure needs several runs. For one run, use `foldcube report`.")
+    if along and (against or len(runs) > 1):
+        raise InputError(
+            "--along compares within each method of one run. Give nothing to set against."
+        )
     if not 0 <= rope < float("inf"):
         raise InputError(f"--rope is {rope}. Give a number of 0 or more, such as 0.01.")
     results = [Results(load(run)) for run in runs]
     if len({each.name for each in results}) < len(results):
         for each, run in zip(results, runs, strict=True):
             each.name = str(run)
-    if len(results) == 1:
+    if along:
+        comparison, opening = compare_along(results[0], along, metric, test, rope), ""
+    elif len(results) == 1:
         comparison = compare_methods(results[0], against, metric, test, rope)
         opening = "" if as_json or test else printing.headline_text(Headline(results[0], metric))
     else:

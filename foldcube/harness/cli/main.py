@@ -44,6 +44,11 @@ class Commands(click.Group):
             return None
         return import_module(f"{__package__}.{cmd_name}").command
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        """On Windows, click would expand a quoted image pattern into its files."""
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, interrupt)
         for stream in (sys.stdout, sys.stderr):

@@ -10,7 +10,7 @@ from foldcube.errors import InputError
 from foldcube.harness.analysis import Pair, Results, choose_test
 from foldcube.harness.analysis.comparison import meet
 from foldcube.harness.analysis.headline import enter
-from foldcube.harness.analysis.paired import TESTS
+from foldcube.harness.analysis.paired import with_stand_ins
 from foldcube.harness.analysis.predictions import Point, describe_point
 from foldcube.harness.analysis.results import MethodResults
 from foldcube.harness.analysis.scoring import Scores
@@ -63,7 +63,7 @@ def compare_quality(old: Results, new: Results, metric: str | None = None) -> Qu
     choice = choose_test([pair for pair, _ in meetings.values()]) if paired and meetings else None
     rows = []
     for name, (pair, points) in meetings.items():
-        outcome = paired_outcome(pair, choice.name) if choice else unpaired_outcome(pair)
+        outcome = with_stand_ins(choice.name, pair)[0] if choice else unpaired_outcome(pair)
         columns = zip(
             points, pair.second.value[pair.b], pair.first.value[pair.a], *outcome, strict=True
         )
@@ -102,15 +102,6 @@ def line_up(
         if not np.isnan(pair.first.value + pair.second.value).any():
             return pair, [{}]
     return meet(new.scores(metric), old.scores(metric))
-
-
-def paired_outcome(pair: Pair, test: str) -> Outcome:
-    """The same loss in every split leaves a test over splits no spread. Patients have one."""
-    outcome = TESTS[test].run(pair)
-    if (degenerate := np.isnan(outcome.p) & ~np.isnan(outcome.difference)).any():
-        outcome = Outcome(*np.where(degenerate, TESTS["widened-t"].run(pair), outcome))
-    # Only a loss that is the same for every patient is left, and that is no noise.
-    return outcome._replace(p=np.where(degenerate & np.isnan(outcome.p), 0, outcome.p))
 
 
 def unpaired_outcome(pair: Pair) -> Outcome:

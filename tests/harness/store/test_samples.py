@@ -44,9 +44,8 @@ def test_it_opens_whole(sample):
 
 def test_it_resumes_and_reports_under_the_versions_that_made_it(sample, monkeypatch):
     versions = json.loads(sample.attrs["provenance"])["versions"]
-    monkeypatch.setattr(
-        plan, "software", lambda now=plan.software(): {key: versions[key] for key in now}
-    )
+    then = {name: versions[name] for name in plan.software()}
+    monkeypatch.setattr(plan, "software", lambda: then)
     result = command("run", "study.toml", "--out", "run", "--workers", 0)
     assert result.exit_code == 0 and run_status("run")["computed"] == 6
     assert "rules" in Path("run/report.html").read_text(encoding="utf-8")
