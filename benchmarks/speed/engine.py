@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 from sklearn.datasets import make_classification
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
@@ -74,7 +75,7 @@ def study_on(text: str, cases: int, features: int) -> Path:
     return folder / "study.toml"
 
 
-def grid_search(study: Path, cached: bool, jobs: int = 2) -> None:
+def grid_search(study: Path, cached: bool) -> None:
     """The same nested validation, with the same test and training predictions."""
     table = pd.read_parquet(study.with_name("cohort.parquet"))
     y, X = table.pop("outcome").to_numpy(), table.to_numpy()
@@ -83,8 +84,9 @@ def grid_search(study: Path, cached: bool, jobs: int = 2) -> None:
     )
     grid = {"selectkbest__k": COUNTS} | {f"svc__{name}": GRID[name] for name in GRID}
     for train, _ in StratifiedShuffleSplit(10, test_size=0.3, random_state=0).split(X, y):
-        search = GridSearchCV(pipeline, grid, cv=3, n_jobs=jobs).fit(X[train], y[train])
+        search = GridSearchCV(pipeline, grid, cv=3, n_jobs=2).fit(X[train], y[train])
         search.predict(X), search.decision_function(X)
+    get_reusable_executor().shutdown()  # Each side starts and stops its own processes.
 
 
 def plan_of(study: Path, data: Path | None = None) -> Plan:
@@ -150,6 +152,7 @@ def a_million_cells(study: Path) -> None:
 def races() -> Iterator[Race]:
     xrays, data = STUDIES / "covid-tsk.toml", data_folder() / "covid_qu_ex"
     with TemporaryDirectory() as folder, chdir(folder):
+        foldcube.run(study_on(SKLEARN_STUDY.replace(str(COUNTS), "[2]"), 50, 5), fresh())
         for cases, features in ((200, 100), (600, 1000)):
             study = study_on(SKLEARN_STUDY, cases, features)
             peers = {

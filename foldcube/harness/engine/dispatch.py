@@ -1,5 +1,6 @@
 """Feeds jobs to a Dask cluster, a few at a time, and finds out which of them kill workers."""
 
+import pickle
 import queue
 import time
 import uuid
@@ -30,6 +31,11 @@ def attempt_on_worker(*call: Any) -> Any:
     turn = FileLock(Path(worker.local_directory).parent / "foldcube-compiling.lock")
     with watching_compilation(cache(lambda: worker.log_event(COMPILING_TOPIC, "")), turn):
         return attempt(*call)
+
+
+def attempt_for_client(*call: Any) -> bytes:
+    """Dask would send each small array of a result as a frame of its own, which is far slower."""
+    return pickle.dumps(attempt_on_worker(*call))
 
 
 def death_notice(job: Job, seconds: float) -> Failure:
@@ -105,7 +111,7 @@ class Dispatcher:
                     continue
                 job, future = flying[key]
                 try:
-                    outcome = future.result(timeout=0.5)
+                    outcome = pickle.loads(future.result(timeout=0.5))
                 except TimeoutError:  # The result went down with its worker and is being redone.
                     landed.put(key)
                     take_off()
@@ -124,17 +130,15 @@ class Dispatcher:
             for _, future in flying.values():
                 future.release()
 
-    def submit(self, job: Job) -> Future:
+    def submit(self, job: Job, task: Callable[..., Any] = attempt_for_client) -> Future:
         arguments = [self.shared(arg) if isinstance(arg, Job) else arg for arg in job.args]
         # A hyphen would cut the dashboard's label short, and a reused key returns an old result.
         key = (job.name.replace("-", "_"), uuid.uuid4().hex)
-        return self.client.submit(
-            attempt_on_worker, self.expected, job.function, *arguments, key=key
-        )
+        return self.client.submit(task, self.expected, job.function, *arguments, key=key)
 
     def shared(self, job: Job) -> Future:
         if job not in self.upstream or self.upstream[job].status in ("error", "cancelled"):
-            self.upstream[job] = self.submit(job)
+            self.upstream[job] = self.submit(job, attempt_on_worker)
         return self.upstream[job]
 
     def count_threads(self, fresh: bool = False) -> int:

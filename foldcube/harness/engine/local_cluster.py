@@ -34,13 +34,20 @@ WORKER_SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
     "distributed.nanny.environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
 }
-# Ctrl-C reaches the whole process group, and only the client should act on it.
-IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+# Ctrl-C reaches the whole process group, and only the client should act on it. Left to their first
+# tasks, which wait for each other, the workers would do their imports one after another.
+PRELOAD = """
+import gc, signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+gc.set_threshold(100_000)
+import {module}
+gc.freeze()
+"""
 
 
 @contextmanager
-def local_client(workers: int | None) -> Iterator[Client]:
-    """Start ``workers`` processes, by default one a core."""
+def local_client(workers: int | None, module: str) -> Iterator[Client]:
+    """Start ``workers`` processes, by default one a core, which import ``module`` at once."""
     with (
         dask.config.set({**SCHEDULER_SETTINGS, **WORKER_SETTINGS}),
         patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, "1")),
@@ -54,7 +61,7 @@ def local_client(workers: int | None) -> Iterator[Client]:
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             silence_logs=logging.CRITICAL,
-            preload=[IGNORE_INTERRUPTS],
+            preload=[PRELOAD.format(module=module)],
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -97,7 +97,7 @@ class Workers:
                 done += job.size
                 here = stay or not cluster_pays(cpu_clock() - start, done, total)
             if first := next(waiting, None):
-                self.dispatcher = self.dispatcher or self.connect()
+                self.dispatcher = self.dispatcher or self.connect(first)
                 for job, outcome in self.dispatcher.map(chain([first], waiting), while_waiting):
                     self.bar.advance(job.size)
                     yield job, outcome
@@ -109,7 +109,7 @@ class Workers:
         arguments = [self.results[arg] if isinstance(arg, Job) else arg for arg in job.args]
         return attempt(None, job.function, *arguments)
 
-    def connect(self) -> "Dispatcher":
+    def connect(self, first: Job) -> "Dispatcher":
         import dask
 
         from foldcube.harness.engine import clusters
@@ -128,7 +128,7 @@ class Workers:
             clusters.require_same_software(client)
             dispatcher = Dispatcher(client, software(), PATIENCE_SECONDS)
         else:
-            client = enter(local_client(self.count))
+            client = enter(local_client(self.count, first.function.__module__))
             dispatcher = Dispatcher(client, None, PATIENCE_SECONDS)
         say(f"Dashboard: {client.dashboard_link}")
         client.subscribe_topic(COMPILING_TOPIC, lambda _: self.bar.compiling())

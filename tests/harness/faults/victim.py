@@ -80,8 +80,8 @@ def run_and_lose_workers(killed, seed, *where):
     random, submit, fitting = np.random.default_rng(seed), Dispatcher.submit, count()
     doomed, extracting = random.integers(2, 8), count()
 
-    def submit_and_kill(dispatcher, job):
-        future = submit(dispatcher, job)
+    def submit_and_kill(dispatcher, job, *task):
+        future = submit(dispatcher, job, *task)
         is_fitting = hasattr(job.label, "units")
         if job.label and (next(fitting) == doomed if is_fitting else next(extracting) == 0):
             dispatcher.client.wait_for_workers(2)
