@@ -31,7 +31,8 @@ def shown(seconds: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.2g}x"
+    decimals = 0 if ratio >= 10 else 1 if ratio >= 2.1 else 2
+    return f"{ratio:,.{decimals}f}x"
 
 
 def row(race: Race, clock: Clock) -> list[str]:

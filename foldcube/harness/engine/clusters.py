@@ -14,7 +14,7 @@ from distributed.core import Status
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from foldcube.errors import InputError, RunStopped
-from foldcube.harness.engine.local_cluster import LOOPBACK, SCHEDULER_SETTINGS, THREAD_VARIABLES
+from foldcube.harness.engine.local_cluster import LOOPBACK, SCHEDULER_SETTINGS, WORKER_ENVIRONMENT
 from foldcube.harness.engine.progress import say
 from foldcube.harness.engine.versions import describe_mismatch, software
 from foldcube.harness.study.reading import read_toml
@@ -66,7 +66,9 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
     lifetime += ["--lifetime-stagger", f"{0.05 * queue.seconds:.0f}s"]
     ours = {
         "worker_extra_args": [*lifetime, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"],
-        "job_script_prologue": [f"export {name}=1" for name in THREAD_VARIABLES],
+        "job_script_prologue": [
+            f"export {key}={value}" for key, value in WORKER_ENVIRONMENT.items()
+        ],
     }
     scheduler = {"dashboard_address": f"{LOOPBACK}:0"} | (
         {"host": queue.host} if queue.host else {}

@@ -20,6 +20,12 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
 )
+WORKER_ENVIRONMENT = dict.fromkeys(THREAD_VARIABLES, "1") | {
+    # Dask has glibc give freed memory back at once. Faulting it in again slows fits by a fifth.
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),
+}
 # For every scheduler that foldcube starts itself.
 SCHEDULER_SETTINGS = {
     "distributed.scheduler.allowed-failures": 0,  # The dispatcher does the retrying.
@@ -31,8 +37,6 @@ WORKER_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.worker.memory.pause": False,  # Nothing could be spilled, so a pause would stay.
     "distributed.admin.tick.interval": "500ms",
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
-    "distributed.nanny.environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
 }
 # Ctrl-C reaches the whole process group, and only the client should act on it. Left to their first
 # tasks, which wait for each other, the workers would do their imports one after another.
@@ -50,7 +54,7 @@ def local_client(workers: int | None, module: str) -> Iterator[Client]:
     """Start ``workers`` processes, by default one a core, which import ``module`` at once."""
     with (
         dask.config.set({**SCHEDULER_SETTINGS, **WORKER_SETTINGS}),
-        patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, "1")),
+        patch.dict(os.environ, WORKER_ENVIRONMENT),
         # Under this name, a new process does not run the caller's script again.
         patch.object(
             sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None), create=True
