@@ -24,6 +24,7 @@ from foldcube.harness.study.registry import pack
 from foldcube.methods.protocols import offers
 
 JOB_SECONDS = 1.5
+LAST_JOB_SECONDS = 0.3  # So that the workers end together.
 LEAST_CELL_SECONDS = 2e-4
 MOST_SPLITS_A_BLOCK = 100
 MOST_SCORES_A_JOB = 2_000_000
@@ -64,6 +65,7 @@ class Blocks:
         self.shortcuts: dict[tuple[str, int, int | None], Job] = {}
         self.cell_seconds: dict[str, float] = {}
         self.split_seconds = 0.0
+        self.job_seconds = JOB_SECONDS
 
     def learn(self, method: str, cells: Sequence[Cell]) -> None:
         """Take note of how long a job's cells took."""
@@ -81,6 +83,7 @@ class Blocks:
         while start < len(splits):
             block = splits[start : start + self.block_size(len(splits) - start)]
             start += len(block)
+            self.job_seconds = JOB_SECONDS if start < len(splits) else LAST_JOB_SECONDS
             prepared: dict[str, Job] = {}
             for name, method in self.methods.items():
                 for route in method.routes:
@@ -99,7 +102,8 @@ class Blocks:
         dataset = self.plan.cohort.dataset
         rows = len(dataset.y) if self.plan.cohort.keeps_training_scores else 1
         fitting_in = MOST_SCORES_A_JOB // (rows * len(dataset.label_names))
-        return max(1, min(fitting_in, int(JOB_SECONDS / self.cell_seconds.get(name, JOB_SECONDS))))
+        in_time = int(self.job_seconds / self.cell_seconds.get(name, JOB_SECONDS))
+        return max(1, min(fitting_in, in_time))
 
     def units(
         self, name: str, route: Route, splits: Sequence[int], count: int | None

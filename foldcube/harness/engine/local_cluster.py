@@ -44,14 +44,14 @@ PRELOAD = """
 import gc, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 gc.set_threshold(100_000)
-import {module}
+import {modules}
 gc.freeze()
 """
 
 
 @contextmanager
-def local_client(workers: int | None, module: str) -> Iterator[Client]:
-    """Start ``workers`` processes, by default one a core, which import ``module`` at once."""
+def local_client(workers: int | None, modules: list[str]) -> Iterator[Client]:
+    """Start ``workers`` processes, by default one a core, which import ``modules`` at once."""
     with (
         dask.config.set({**SCHEDULER_SETTINGS, **WORKER_SETTINGS}),
         patch.dict(os.environ, WORKER_ENVIRONMENT),
@@ -65,7 +65,7 @@ def local_client(workers: int | None, module: str) -> Iterator[Client]:
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             silence_logs=logging.CRITICAL,
-            preload=[PRELOAD.format(module=module)],
+            preload=[PRELOAD.format(modules=", ".join(modules))],
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -32,6 +32,7 @@ def run_study(
     if study.time_limit and workers.count == 0:
         raise InputError("time_limit needs a worker to stop. Remove it, or give --workers 1.")
     folder = RunFolder(out)
+    workers.modules_to_come.append(Blocks.__module__)
     try:
         with folder.locked(), importing_from(source.folder), workers:
             plan = prepare(source, study, workers)

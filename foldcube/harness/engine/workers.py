@@ -64,6 +64,7 @@ class Workers:
         self.bar = Bar("", None)
         self.results: WeakKeyDictionary[Job, Any] = WeakKeyDictionary()
         self.cleanup = ExitStack()
+        self.modules_to_come: list[str] = []  # For local workers to import as they start.
 
     def __enter__(self) -> Self:
         return self
@@ -128,7 +129,9 @@ class Workers:
             clusters.require_same_software(client)
             dispatcher = Dispatcher(client, software(), PATIENCE_SECONDS)
         else:
-            client = enter(local_client(self.count, first.function.__module__))
+            client = enter(
+                local_client(self.count, [first.function.__module__, *self.modules_to_come])
+            )
             dispatcher = Dispatcher(client, None, PATIENCE_SECONDS)
         say(f"Dashboard: {client.dashboard_link}")
         client.subscribe_topic(COMPILING_TOPIC, lambda _: self.bar.compiling())
