@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
-PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -ra
+PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-slow lint speed
 

@@ -41,7 +41,8 @@ def read_dataset(source: Source, study: Study, workers: Workers | None) -> Datas
         survey = survey_images(*where, columns)
         if survey.problems and study.data.on_bad_image == "stop":
             raise InputError(*survey.problems)
-        return survey.dataset
+        to_do = f"{survey.uncached:,} images have yet to be extracted."
+        return replace(survey.dataset, notes=(*survey.dataset.notes, to_do))
     controls = sorted({method.control for method in study.methods.values() if method.control})
     return image_dataset(*where, workers, columns, controls)
 
