@@ -1,15 +1,18 @@
 """Clusters beyond this machine: a running scheduler, or a batch queue."""
 
 import logging
+import shlex
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import dask
 from dask.utils import parse_timedelta
-from distributed import Client, performance_report
+from distributed import Client, Security, performance_report
 from distributed.core import Status
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
@@ -57,6 +60,17 @@ def read_queue(path: Path) -> Queue:
     return read_toml(path, Queue)
 
 
+def new_keys(folder: Path) -> Security:
+    """TLS keys as files. Those that dask-jobqueue writes itself stay until it is collected."""
+    made, certificate, key = Security.temporary(), folder / "cert.pem", folder / "key.pem"
+    certificate.write_text(made.tls_ca_file, encoding="ascii")
+    key.write_text(made.tls_worker_key, encoding="ascii")
+    files = {"tls_ca_file": str(certificate)}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"tls_{role}_cert": str(certificate), f"tls_{role}_key": str(key)}
+    return Security(require_encryption=True, **files)
+
+
 def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
     """The arguments of the dask-jobqueue cluster class."""
     hours, minutes = divmod(queue.seconds // 60, 60)
@@ -78,8 +92,8 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
         "processes": queue.cores,
         "memory": queue.memory,
         "walltime": clock if queue.kind == "lsf" else f"{clock}:{queue.seconds % 60:02}",
-        "security": queue.tls or None,  # False would still select TLS.
-        "shared_temp_directory": key_folder,
+        "security": new_keys(Path(key_folder)) if queue.tls else None,  # False still selects TLS.
+        "python": shlex.quote(sys.executable),
         "silence_logs": logging.CRITICAL,
         **queue.options,
         **{name: [*lines, *queue.options.get(name, [])] for name, lines in ours.items()},
@@ -87,11 +101,17 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
     }
 
 
-def refusable(job_class: type) -> type:
-    """A cluster with a job that was refused cannot close, unless the job is marked as failed."""
-
+def mended(job_class: type) -> type:
     class Job(job_class):
+        def __init__(self, *args: Any, security: Security | None = None, **options: Any) -> None:
+            """dask-jobqueue puts the keys' paths into the job script unquoted."""
+            if security:
+                files = ("tls_ca_file", "tls_worker_cert", "tls_worker_key")
+                security = Security(**{key: shlex.quote(getattr(security, key)) for key in files})
+            super().__init__(*args, security=security, **options)
+
         async def start(self) -> None:
+            """A cluster with a job that was refused can close only if that is marked as failed."""
             self.status = Status.failed
             await super().start()
 
@@ -113,10 +133,11 @@ def queue_client(queue: Queue) -> Iterator[Client]:
         raise InputError("A cluster file needs the extra: pip install '.[hpc]'") from error
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(SCHEDULER_SETTINGS))
-        arguments = queue_arguments(queue, str(Path.cwd()))
+        keys = stack.enter_context(TemporaryDirectory(prefix=".foldcube-keys-", dir=Path.cwd()))
+        arguments = queue_arguments(queue, keys)
         cluster_class = getattr(dask_jobqueue, QUEUE_CLASSES[queue.kind])
         try:
-            cluster = cluster_class(job_cls=refusable(cluster_class.job_cls), **arguments)
+            cluster = cluster_class(job_cls=mended(cluster_class.job_cls), **arguments)
         except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"dask-jobqueue does not accept the cluster file: {error}") from error
         stack.enter_context(cluster)

@@ -153,6 +153,7 @@ def test_a_whole_run_as_one_batch_job(tmp_path, monkeypatch):
 
 
 def test_slurm_with_a_job_cancelled_midway(tmp_path, monkeypatch):
+    tmp_path /= "my cohort's $HOME"
     monkeypatch.setenv("FOLDCUBE_CACHE", str(tmp_path / "cache"))
     study = image_study(tmp_path, "sweep.max_depth = [1, 2, 3, 4, 5, 6]\nparams.seconds = 0.8")
     (tmp_path / "slurm.toml").write_text(SLURM)
@@ -161,7 +162,7 @@ def test_slurm_with_a_job_cancelled_midway(tmp_path, monkeypatch):
     assert seen["exit"] == 0 and seen["pending"] > 0 and seen["replacements"] > 0, result.stderr
     assert "tls://127.0.0.1" in seen["script"] and "ssh -N -L" in result.stderr
     assert (
-        not list(tmp_path.glob(".dask-jobqueue*"))
+        not list(tmp_path.glob(".foldcube-keys*"))
         and run_status(tmp_path / "queued")["failed"] == 0
     )
     study.write_text(study.read_text().replace("seconds = 0.8", "seconds = 0.0"))
