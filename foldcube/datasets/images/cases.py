@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foldcube.datasets.images.patterns import Match, Pattern
+from foldcube.datasets.images.patterns import Match, Pattern, normal
 from foldcube.errors import InputError
 
 WITHOUT_MASK_FILES = ("auto", "none")
@@ -34,10 +34,16 @@ class Layout:
                 f"{images} has {{{min(ours - theirs)}}}, but {masks} has {{{min(theirs - ours)}}}. "
                 "Use the same placeholders in both."
             )
+        # One image is its own {id}, or it would pair with every other patient's mask and row.
+        is_alone = not ours and (not theirs or "id" in theirs)
+        self._own = {"id": normal(_stem(Path(self.images.shown({}))))} if is_alone else {}
         self.names = tuple(
-            dict.fromkeys(self.images.names + (self.masks.names if self.masks else ()))
+            dict.fromkeys(
+                (*self._own, *self.images.names, *(self.masks.names if self.masks else ()))
+            )
         )
-        self._images, self._masks = self.images.find(), self.masks.find() if self.masks else []
+        self._images = self.images.find(self._own)
+        self._masks = self.masks.find() if self.masks else []
         self._not_images = _better_matched(self._masks, self._images)
         self._not_masks = _better_matched(self._images, self._masks)
 
@@ -47,6 +53,8 @@ class Layout:
             cases = [case for image in self._distinct(self._images) for case in self._paired(image)]
         else:
             cases = [case._replace(row=n) for n, row in enumerate(rows) for case in self._of(row)]
+            if self._own and self._images and not cases:
+                raise InputError(f"The table has no row with the id {self._own['id']!r}. Add it.")
         if not any(case.image for case in cases):
             if not self._images:
                 raise self.images.nothing_found()
@@ -71,7 +79,9 @@ class Layout:
         return [path for path, _ in self._images if path not in used]
 
     def _of(self, row: Mapping[str, str]) -> list[Case]:
-        if images := self._distinct(self.images.find(row)):
+        if self._own and normal(row.get("id", self._own["id"])) != self._own["id"]:
+            return []
+        if images := self._distinct(self.images.find({**row, **self._own})):
             return [case for image in images for case in self._paired(image)]
         return [Case(row, None, None, f"There is no image {self.images.shown(row)}. Add it.")]
 
@@ -94,6 +104,8 @@ class Layout:
         masks = [mask for mask in self.masks.find(image.values) if mask.path not in self._not_masks]
         if not masks:
             problem = f"There is no mask {self.masks.shown(image.values)}. Add it."
+            if self._own and self._masks:
+                problem += " If all the masks are this image's, write a pattern with {region}."
         elif any(mask.path == image.path for mask in masks):
             problem = "The image is its own mask. Correct the masks' pattern."
         elif len({tuple(mask.values.values()) for mask in masks}) < len(masks):
@@ -105,8 +117,6 @@ class Layout:
 
 def case_names(cases: Sequence[Case], names: Sequence[str], identifier: str = "id") -> list[str]:
     """The identifier where it is unique; else all the placeholders' values, joined by slashes."""
-    if not names:
-        return [_stem(case.image or Path()) for case in cases]
     alone = [case.values.get(identifier, "") for case in cases]
     if all(alone) and len(set(alone)) == len(alone):
         return alone

@@ -121,10 +121,14 @@ def new_image_cases(
     """
     if masks is None and spec.masks not in WITHOUT_MASK_FILES:
         raise InputError(f"The study has masks, so {images} needs them too. Give them, or auto.")
-    layout = Layout(images, masks or str(spec.masks), Path())
-    recipe = _recipe(spec, radiomics, root, masks or str(spec.masks))
+    masks = masks or str(spec.masks)
+    _compare_regions(str(spec.masks), masks)
+    layout = Layout(images, masks, Path())
+    recipe = _recipe(spec, radiomics, root, masks)
     given = read_table(table, spec, layout.names) if table else None
     rows, cases = case_table(layout, given, spec)
+    if strays := layout.stray_images(cases):
+        say(f"Not scored, having no row in {table}: {some([*map(str, strays)])}.")
     results = all_features(recipe, examine(cases), workers)
     case_ids = rows.text(CASE_NAME)
     good = np.array([not result.failures for result in results])
@@ -147,6 +151,20 @@ def new_image_cases(
         for note in notes:
             say(note)
     return np.column_stack([columns[name] for name in like.feature_names]), tuple(case_ids[good])
+
+
+def _compare_regions(studied: str, new: str) -> None:
+    """A model knows only the kind of region that it was fitted on."""
+    if studied == "none" and new != "none":
+        raise InputError("The study measured whole images, so masks do not apply. Leave them out.")
+    if new == "none" and studied != "none":
+        raise InputError("The study measured within masks, not whole images. Give masks, or auto.")
+    if (studied == "auto") != (new == "auto"):
+        automatic, given = ("new", "study's") if new == "auto" else ("study's", "new")
+        say(
+            f"The {automatic} masks are automatic, and the {given} masks are files. Predictions "
+            "hold only if both outline the lungs in the same way."
+        )
 
 
 def _recipe(spec: DataSpec, radiomics: Mapping[str, Any], root: Path, masks: str) -> Radiomics:

@@ -100,3 +100,18 @@ def test_values_from_a_table_may_hold_separators_and_stars(tree):
 def test_ambiguous_patterns_are_refused(images, masks, words, tree):
     with pytest.raises(InputError, match=words):
         Layout(images, masks, tree("a/1.png", "b/1.png")).cases()
+
+
+@pytest.mark.parametrize("masks", ["masks", "masks/*.png", "masks/{id}.png"])
+def test_one_image_takes_only_its_own_mask(masks, tree):
+    root = tree("b.png", "c.png", "masks/a.png", "masks/b.png")
+    assert pairs(Layout("b.png", masks, root)) == [("b.png", "b.png")]
+    assert pairs(Layout("c.png", masks, root)) == [("c.png", None)]
+    assert len(pairs(Layout("c.png", "masks/{region}.png", root))) == 2
+
+
+def test_one_image_takes_only_its_own_row(tree):
+    layout = Layout("b.png", "auto", tree("b.png"))
+    assert [case.row for case in layout.cases([{"id": "a"}, {"id": "b"}])] == [1]
+    with pytest.raises(InputError, match="no row with the id 'b'"):
+        layout.cases([{"id": "a"}])

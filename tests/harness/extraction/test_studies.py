@@ -191,6 +191,28 @@ def test_new_cases_get_the_studys_columns(cohort):
         new_image_cases(*arguments, None, new)
 
 
+def test_new_images_without_a_row_are_named(cohort, capsys):
+    (new := cohort / "new.csv").write_text("id\nclear_001\nclear_003\n")
+    arguments = (DataSpec(**PATTERNS), QUICK, cohort, Workers(0), load(cohort))
+    _, names = new_image_cases(*arguments, "clear/images", "clear/masks", new)
+    assert names == ("clear_001", "clear_003")
+    assert "clear_002.png" in capsys.readouterr().err.partition("Not scored, having no row")[2]
+
+
+def test_new_images_need_the_studys_kind_of_region(cohort, capsys):
+    def new_cases(studied, masks):
+        spec = DataSpec(**PATTERNS | {"masks": studied})
+        return new_image_cases(spec, QUICK, cohort, Workers(0), like, "clear/images", masks, None)
+
+    like = load(cohort)
+    with pytest.raises(InputError, match="not whole images"):
+        new_cases(PATTERNS["masks"], "none")
+    with pytest.raises(InputError, match="measured whole images"):
+        new_cases("none", "clear/masks")
+    new_cases("auto", "clear/masks")
+    assert "The study's masks are automatic, and the new masks" in capsys.readouterr().err
+
+
 def test_the_frame_control_sees_the_frame_and_nothing_else(cohort):
     before = load(cohort, controls=["frame"]).controls["frame"]
     for name, place in (("clear_001", np.s_[2:-2, 2:-2]), ("clear_002", np.s_[0, 0])):
