@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from foldcube.datasets.images.cases import Layout
+from foldcube.datasets.images.cases import Case, Layout
 from foldcube.datasets.images.patterns import IMAGE_SUFFIXES
 from foldcube.datasets.patients import identifier_columns
+from foldcube.datasets.tables.words import counted, some
 from foldcube.errors import InputError
 from foldcube.harness.starter.choices import Choices, Guess, path_from
 from foldcube.harness.starter.columns import label_keys, open_for_guessing, patient_entries
@@ -30,14 +31,15 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 
 def guess_images(root: Path, folder: Path, choices: Choices) -> Guess:
     found = _image_files(root)
-    images = _commonest([parts for parts in found if not _MASK_WORD.search("/".join(parts))])
+    candidates = [parts for parts in found if not _MASK_WORD.search("/".join(parts))]
+    images = _commonest(candidates)
     if not images:
         raise InputError(f"{root}: the folder holds no images. Name a table, or an image folder.")
     masks = _commonest([parts for parts in found if _MASK_WORD.search("/".join(parts))])
     pattern = _image_pattern(images)
     patterns = ["/".join(pattern), "/".join(_mask_pattern(masks, images, pattern))]
-    if not masks and _are_series(root, images, pattern):
-        patterns[0] = "/".join(pattern[:-1]).replace("{patient}", "{id}")
+    if "{id}" not in patterns[1] and _are_series(root, images, pattern):
+        patterns = [p.replace("{patient}", "{id}") for p in ("/".join(pattern[:-1]), patterns[1])]
     table_entries: list[Entry] = []
     if "{label}" not in pattern or choices.labels:
         patterns, table_entries = _with_labels(root, folder, choices, images, patterns)
@@ -46,8 +48,15 @@ def guess_images(root: Path, folder: Path, choices: Choices) -> Guess:
     cases = Layout(image_text, mask_text, folder).cases()
     paired = sum(case.mask is not None for case in cases)
     without = 'there are no masks, so the whole image counts. "auto" finds the lungs in X-rays.'
+    counts = Counter(case.values["label"] for case in cases if "label" in case.values)
+    matches = f"it matches {len(cases):,} images"
+    matches += f", in the classes {some(counts)}." if counts else "."
+    if unmatched := _unmatched(candidates, folder / prefix, cases):
+        matches += f" It leaves out {counted(len(unmatched), 'file')}: {some(unmatched, 3)}."
+    if "{id}" in patterns[0].rpartition("/")[2] and not (table_entries or "{patient}" in pattern):
+        matches += " Each counts as one patient; if not, name that part, as in {patient}_{id}."
     data = [
-        Entry("images", image_text, f"it matches {len(cases):,} images.", guessed=True),
+        Entry("images", image_text, matches, guessed=True),
         Entry("masks", mask_text, f"{paired:,} have one." if masks else without, guessed=True),
         *table_entries,
     ]
@@ -55,20 +64,31 @@ def guess_images(root: Path, folder: Path, choices: Choices) -> Guess:
         remark = "each folder of images is one patient."
         data.append(Entry("group", "patient", remark, guessed=True))
     splits = {case.values.get("split", "").lower().removesuffix("ing") for case in cases}
-    counts = Counter(case.values["label"] for case in cases if "label" in case.values)
     return Guess(data, "split" if splits == {"train", "test"} else None, None, (*counts.values(),))
 
 
 def _image_files(root: Path) -> list[Parts]:
     found: list[Parts] = []
-    for parent, folders, names in os.walk(root):
+    seen: set[Path] = set()
+    for parent, folders, names in os.walk(root, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        if Path(parent).resolve() in seen:  # Links may run in a circle.
+            folders.clear()
+            continue
+        seen.add(Path(parent).resolve())
         above = Path(parent).relative_to(root).parts
         images = (name for name in sorted(names) if _SUFFIX.search(name) and name[0] != ".")
         found += [(*above, _SUFFIX.sub("", name)) for name in images]
         if len(found) > _MOST_FILES:
             break
     return found
+
+
+def _unmatched(files: Sequence[Parts], root: Path, cases: Sequence[Case]) -> list[str]:
+    """The files that are neither a case nor a slice in a case's folder."""
+    used = {_SUFFIX.sub("", str(case.image)) for case in cases}
+    paths = {"/".join(parts): root.joinpath(*parts) for parts in files}
+    return [name for name, path in paths.items() if not {str(path), str(path.parent)} & used]
 
 
 def _commonest(files: list[Parts]) -> list[Parts]:
@@ -120,17 +140,30 @@ def _mask_pattern(masks: Sequence[Parts], images: Sequence[Parts], pattern: list
         return [*parts, f"{Counter(mask[-1] for mask in masks).most_common(1)[0][0]}.*"]
     ending = pattern[-1].removeprefix("{id}").removesuffix(".*")
     ids = {stem.removesuffix(ending) for stem in values[-1][1]}
-    shapes = Counter(filter(None, (_around_id(stem, ids) for stem in sorted(stems)[:200])))
+    patients, sample = dict(values).get("{patient}", set()), sorted(stems)[:200]
+    shapes = Counter(filter(None, (_around(stem, ids, "{id}") for stem in sample)))
+    shared_by = Counter(filter(None, (_around(stem, patients, "{patient}") for stem in sample)))
+    # A patient's only mask serves all their images, unless it is named after one of them.
+    if len(shared_by) == 1 and _merit(shared_by) > _merit(shapes):
+        return [*parts, f"{min(shared_by)}.*"]
+    if len(stems) == 1 and "{patient}" in parts and not shapes:
+        return [*parts, f"{min(stems)}.*"]
     return [*parts, (shapes.most_common(1)[0][0] if shapes else "{id}") + ".*"]
 
 
-def _around_id(stem: str, ids: set[str]) -> str | None:
+def _merit(shapes: Counter[str]) -> tuple[int, int]:
+    """How many names the best shape fits, then how little of them it has to spell out."""
+    fits = ((count, -len(re.sub(r"\{\w+\}", "", shape))) for shape, count in shapes.items())
+    return max(fits, default=(0, 0))
+
+
+def _around(stem: str, ids: set[str], key: str) -> str | None:
     """ "a7_mask" gives "{id}_mask", by the longest identifier that it starts or ends with."""
     for length in range(len(stem), 0, -1):
         if stem[:length] in ids:
-            return "{id}" + stem[length:]
+            return key + stem[length:]
         if stem[-length:] in ids:
-            return stem[:-length] + "{id}"
+            return stem[:-length] + key
     return None
 
 

@@ -1,9 +1,12 @@
+import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from foldcube.datasets.images.cases import Layout
 from foldcube.harness.engine.preparing import locate, survey
 from foldcube.harness.study import read_study
 from tests.datasets.images.samples import GREY, disc
@@ -130,6 +133,45 @@ def test_images_with_a_table_of_labels_and_clinical_features():
     assert dataset.feature_names == ("age",)
     assert dataset.groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
     assert study["data"]["label"] == "diagnosis"
+
+
+@pytest.mark.parametrize(
+    ("image", "mask", "each"),
+    [
+        ("{label}/p{n}/t{k}.nii", "{label}/p{n}/seg.nii", 10),
+        ("{label}/p{n}/p{n}_t{k}.nii", "{label}/p{n}/p{n}_seg.nii", 10),
+        ("{label}/p{n}/{k}.dcm", "{label}/p{n}/mask.nii", 1),
+        ("images/{label}/p{n}/{k}.dcm", "masks/{label}/p{n}.nii", 1),
+    ],
+)
+def test_a_patients_images_share_the_patients_mask(image, mask, each):
+    for n in range(8):
+        for name in (
+            p.format(label="ab"[n % 2], n=n, k=k) for p in (image, mask) for k in range(10)
+        ):
+            Path("scans", name).parent.mkdir(parents=True, exist_ok=True)
+            Path("scans", name).touch()
+    data = init("scans")[0]["data"]
+    found = Counter(case.mask for case in Layout(data["images"], data["masks"], Path()).cases())
+    assert found == {Path("scans", mask.format(label="ab"[n % 2], n=n)): each for n in range(8)}
+
+
+def test_classes_and_unmatched_images_are_named():
+    write_images("{label}/a{n}.png", None)
+    Path("scans/other/batch").mkdir(parents=True)
+    Path("scans/ill/a1.png").rename("scans/other/batch/a1.png")
+    said = init("scans")[1]
+    assert (
+        "7 images, in the classes 'healthy', 'ill'. It leaves out 1 file: 'other/batch/a1'" in said
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_linked_folders_are_entered_once():
+    write_images("{label}/a{n}.png", None)
+    Path("scans/ill").symlink_to(Path("scans/ill").rename("elsewhere").absolute())
+    Path("elsewhere/loop").symlink_to(Path("scans").absolute())
+    assert "8 images, in the classes 'healthy', 'ill'. Each" in init("scans")[1]
 
 
 def test_a_folder_that_does_not_tell_its_labels():
