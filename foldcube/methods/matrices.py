@@ -10,7 +10,7 @@ _SPARSE_BELOW = 0.15
 
 def thriftiest_form(X: Any) -> Any:
     """``X`` as a sparse array if it is mostly zeros, and otherwise as a dense one."""
-    filled = X.nnz if sparse.issparse(X) else np.count_nonzero(X != 0)
+    filled = (X != 0).nnz if sparse.issparse(X) else np.count_nonzero(X != 0)
     if filled < _SPARSE_BELOW * X.shape[0] * X.shape[1]:
         return sparse.csr_array(X)
     return X.toarray() if sparse.issparse(X) else X

@@ -29,3 +29,9 @@ def test_added_columns_keep_the_form(form):
     X = with_columns(form(np.eye(2)), np.array([[True], [False]]))
     assert sparse.issparse(X) == (form is not np.asarray)
     assert dense(X).tolist() == [[1, 0, 1], [0, 1, 0]]
+
+
+def test_stored_zeros_do_not_fill_a_matrix():
+    X = sparse.csr_array(np.eye(20) + 1)
+    X.data -= 1
+    assert sparse.issparse(thriftiest_form(X))

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from foldcube.methods.matrices import thriftiest_form, with_columns
+from foldcube.methods.matrices import column_ranges, thriftiest_form, with_columns
 
 _MOST_STEPS = 200
 _MOST_INNER_STEPS = 200
 _MOST_ROTATED = 1500  # Beyond this rank, rotating costs more than it saves.
 _TIGHT, _LOOSE = 1e-7, 1e-3
+_RUNGS, _MOST_EXTRA_RUNGS = 13, 50
 
 
 class LinearModel(NamedTuple):
@@ -42,6 +43,7 @@ class LabelRegressions:
         n, d = X.shape
         self.Y = Y.astype(np.float64)
         X, read = thriftiest_form(X), self.Y[:, : Y.shape[1] * chained]
+        self.X = X
         self.centre, self.basis = np.zeros(d + read.shape[1]), None
         if sparse.issparse(X):
             self.spread = X.multiply(X).sum() / n
@@ -68,22 +70,34 @@ class LabelRegressions:
 
         C rises in steps of 3 from a tenth of 1 / (the rows' mean square length), until the loss
         stops falling. One C serves all labels: a rare one has too few cases to choose its own.
+        Columns in small units are learned only at a larger C, so the search goes on to theirs.
         """
         held_out = [fold == f for f in range(fold.max() + 1)]
         fits = [_Fold(self.design[~rows], self.Y[~rows], self.usable) for rows in held_out]
         tests = [self.design[rows][:, :-1] for rows in held_out]
-        least = np.inf
-        for C in 0.1 * 3.0 ** np.arange(13) / (self.spread or 1):
+        least, extra = np.inf, self._extra_rungs()
+        for rung, C in enumerate(0.1 * 3.0 ** np.arange(_RUNGS + extra) / (self.spread or 1)):
             logits = np.empty_like(self.Y)
             for fit, rows, test in zip(fits, held_out, tests, strict=True):
                 weights = fit.solve(C, _LOOSE)
                 logits[rows] = test @ weights[:-1] + weights[-1]
             learned = np.isfinite(logits)  # A label that is constant in a fold says nothing of C.
             loss = _log_loss(logits[learned], self.Y[learned]).sum()
-            if loss >= least * (1 - _LOOSE):
+            if loss < least * (1 - _LOOSE):
+                least, best = loss, (float(C), sigmoid(logits))
+            elif rung > extra:
                 break
-            least, best = loss, (float(C), sigmoid(logits))
         return best
+
+    def _extra_rungs(self) -> int:
+        """How many steps later C would start if every column had the narrowest one's range."""
+        X, ranges = self.X, column_ranges(self.X)
+        variance = (X**2).mean(axis=0) - X.mean(axis=0) ** 2 if sparse.issparse(X) else X.var(0)
+        variance, ranges = variance[ranges > 0], ranges[ranges > 0]
+        narrow = np.maximum(variance, 0) @ (ranges.min(initial=np.inf) / ranges) ** 2
+        if not 0 < narrow < self.spread:
+            return 0
+        return int(min(np.log(self.spread / narrow) / np.log(3), _MOST_EXTRA_RUNGS))
 
     def _model(self, weights: np.ndarray) -> LinearModel:
         coef = weights[: self.width] if self.basis is None else self.basis @ weights[: self.width]

@@ -67,3 +67,14 @@ def test_a_patients_other_rows_do_not_choose_the_penalty():
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         ClassifierChain(**params).fit(*cohort())
+
+
+@pytest.mark.parametrize("model", [BinaryRelevance, ClassifierChain])
+@pytest.mark.parametrize("density", [0.08, 0.3])
+@pytest.mark.parametrize(("mean", "spread"), [(60, 12), (250_000, 70_000), (2020, 1)])
+def test_a_column_in_large_units_does_not_hide_the_symptoms(model, density, mean, spread):
+    rng = np.random.default_rng(0)
+    symptoms = rng.random((400, 30)) < density
+    X = np.column_stack([symptoms, rng.normal(mean, spread, 400)])
+    Y = symptoms[:, :3] | symptoms[:, 3:6]
+    assert (model(random_state=0).fit(X[:300], Y[:300]).predict(X[300:]) == Y[300:]).mean() > 0.99
