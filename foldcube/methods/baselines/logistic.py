@@ -1,5 +1,6 @@
 """Logistic regression with an L2 penalty, run to convergence."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,12 +9,15 @@ from scipy import sparse
 from scipy.linalg import helmert, qr
 from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 
 from foldcube.methods.baselines.parameters import Settings
 from foldcube.methods.baselines.path import Models, ProbabilityClassifier, check_fitted
 
 # Newton's method is cubic in the unknowns. Past this many, scikit-learn's L-BFGS takes over.
 _MOST_UNKNOWNS = 256
+# On values this large L-BFGS can stop far from the optimum and say nothing, so Newton goes further.
+_UNSCALED, _MOST_UNSCALED_UNKNOWNS = 1e4, 2048
 _MOST_STEPS = 100
 
 
@@ -98,7 +102,15 @@ class _Problem:
         self.X, self.basis = X, None
         self.design: Any = None
         n_cases, n_features = X.shape
-        if min(X.shape) * (n_classes - 1) > _MOST_UNKNOWNS:
+        unknowns = min(X.shape) * (n_classes - 1)
+        if unknowns > _MOST_UNKNOWNS and max(X.max(), -X.min()) <= _UNSCALED:
+            return
+        if unknowns > _MOST_UNSCALED_UNKNOWNS:
+            warnings.warn(
+                "Logistic regression may not converge on so many unscaled features. Scale them.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
             return
         dense = X.toarray() if sparse.issparse(X) else X
         self.mean = dense.mean(axis=0)

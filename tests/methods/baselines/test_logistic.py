@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from foldcube.methods import Logistic
@@ -35,3 +36,18 @@ def test_sparse_labels_get_a_model_each_even_if_constant():
     first = converged().fit(X, y == 0).predict_proba(new)[:, 1]
     expected = np.column_stack([first, 1 - first, np.zeros(30), np.ones(30)])
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_cases", [270, 470])
+def test_many_features_in_very_different_units_reach_the_optimum(n_cases):
+    X, y, _ = cohort(n_cases, 300, 2)
+    X[:, -10:] *= 1e9
+    model = Logistic().fit(X, y)
+    slopes = X.T @ (y - model.predict_proba(X)[:, 1])
+    np.testing.assert_allclose((slopes - model.coef_[0]) / X.std(axis=0), 0, atol=1e-4)
+
+
+def test_too_many_unscaled_features_bring_a_warning():
+    X, y, _ = cohort(1100, 1100, 3)
+    with pytest.warns(ConvergenceWarning, match="unscaled"):
+        Logistic().fit(X * 1e12, y)
