@@ -86,7 +86,10 @@ class PathClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self.multilabel_ = y.ndim == 2 and type_of_target(y) == "multilabel-indicator"
         if self.multilabel_:
             self.classes_ = np.arange(y.shape[1])
-            return X, (y.toarray() if sparse.issparse(y) else y).astype(np.float64)
+            Y = (y.toarray() if sparse.issparse(y) else y).astype(np.float64)
+            if not np.isin(Y, (0, 1)).all():  # scikit-learn takes any two values for indicators.
+                raise ValueError("A label matrix must hold only 0 and 1.")
+            return X, Y
         y = y if y.ndim == 1 else column_or_1d(y, warn=True)
         self.classes_ = np.unique(y)
         return X, (y == self.classes_[:, None]).astype(np.float64).T

@@ -74,7 +74,8 @@ class Reading(NamedTuple):
 def _uniform_for(X: Any, seed: int) -> np.ndarray:
     """A uniform number for each case, from its features and not from its place in a batch."""
     key = seed.to_bytes(8, "little")
-    digests = [blake2b(row.tobytes(), digest_size=4, key=key).digest() for row in dense(X)]
+    rows = dense(X) + 0.0  # -0.0 has other bytes than 0.0.
+    digests = [blake2b(row.tobytes(), digest_size=4, key=key).digest() for row in rows]
     return (np.frombuffer(b"".join(digests), "<u4") + 0.5) / 2**32
 
 

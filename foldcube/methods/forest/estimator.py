@@ -169,4 +169,14 @@ def patient_of(y: np.ndarray, groups: Any) -> np.ndarray:
     if groups is None:
         return np.arange(len(y))
     check_consistent_length(y, groups)
-    return np.unique(groups, return_inverse=True)[1]
+    groups = np.asarray(groups)
+    if groups.size != len(groups):
+        raise ValueError(f"groups must be one value for each row, not of shape {groups.shape}.")
+    groups = groups.ravel()
+    try:
+        names, patient = np.unique(groups, return_inverse=True)
+        if (names == names).all():
+            return patient
+    except TypeError:  # None or NaN among text.
+        pass
+    raise ValueError("groups must name every row's patient, all by numbers or all by text.")

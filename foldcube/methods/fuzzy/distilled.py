@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from foldcube.methods.forest.estimator import patient_of
 from foldcube.methods.fuzzy.antecedents import firing_strengths
 from foldcube.methods.fuzzy.clustering import fuzzy_c_means, generator
 from foldcube.methods.fuzzy.distilled_scale import NormalScores
@@ -140,8 +141,7 @@ class DistilledTSK(ClassifierMixin, BaseEstimator):
         return X, y
 
     def _prepare(self, X: np.ndarray, y: np.ndarray, groups: Any) -> Preparation:
-        groups = np.arange(len(y)) if groups is None else np.asarray(groups)
-        check_consistent_length(y, groups)
+        groups = patient_of(y, groups)
         rng = generator(self.random_state)
         weights = compute_sample_weight(self.class_weight, y)
         weights /= weights.mean()

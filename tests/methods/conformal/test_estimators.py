@@ -178,3 +178,9 @@ def test_calibration_rows_take_whole_patients_whatever_their_labels():
 def test_bad_input_is_named(params, calibration, words):
     with pytest.raises(ValueError, match=words):
         ConformalKNN(**params).fit([[0], [1], [2], [3]], [0, 1, 0, 1], [0, 0, 1, 2], calibration)
+
+
+def test_smoothing_ignores_the_sign_of_a_zero():
+    model = ConformalKNN(smoothed=True, random_state=0).fit(*load_wine(return_X_y=True))
+    zeros = np.zeros((1, 13))
+    np.testing.assert_array_equal(model.p_values(-zeros), model.p_values(zeros))
