@@ -34,6 +34,8 @@ SCHEDULER_SETTINGS = {
     "distributed.scheduler.worker-ttl": None,  # Compiled code can block heartbeats for long.
 }
 WORKER_SETTINGS = {
+    # Dask closes a nanny for good if it has no worker at the moment this long after one died.
+    "distributed.deploy.lost-worker-timeout": "365d",
     "distributed.worker.profile.enabled": False,
     "distributed.worker.memory.pause": False,  # Nothing could be spilled, so a pause would stay.
     "distributed.admin.tick.interval": "500ms",

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import urllib.request
 
+import dask
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -52,10 +53,24 @@ def test_a_deadly_cell_is_recorded_and_its_neighbours_finish(tmp_path, mood, cau
     assert cause in failure["cause"]
 
 
+@pytest.mark.slow
+def test_a_local_worker_that_is_slow_to_restart_is_not_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "PATIENCE_SECONDS", 30)
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}):
+        run(
+            tmp_path,
+            ONE_SPLIT + moody_method(tmp_path, 'sweep.mood = ["crash", "calm"]'),
+            workers=1,
+        )
+    status = run_status(tmp_path / "run")
+    assert (status["done"], status["failed"]) == (1, 1)
+
+
 @pytest.fixture
 def client():
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": "800MB"}
     with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=1, threads_per_worker=1, **settings) as cluster,
         Client(cluster) as client,
     ):
