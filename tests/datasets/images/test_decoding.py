@@ -103,7 +103,7 @@ def test_no_truncated_file_is_read(share, tmp_path):
     [
         (b"", "empty file"),
         (b"id,label\n1,a\n", "is not a readable PNG"),
-        (gzip.compress(b"text"), "truncated or damaged"),
+        (gzip.compress(b"text", mtime=0), "truncated or damaged"),
         (b"NRRD0004\ntype: short\ndimension: 2\nsizes: 2 2\ndata file: a.raw\n", "another file"),
         (b"ObjectType = Image\nNDims = 2\nElementDataFile = a.raw\n", "another file"),
     ],
