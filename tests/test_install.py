@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,11 @@ ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
 
 
-def install(python, folder, what):
+def install(python, folder, *what):
     subprocess.run([python, "-m", "venv", folder], check=True)
     scripts = folder / ("Scripts" if os.name == "nt" else "bin")
     pip = [scripts / "python", "-m", "pip", "install", "--quiet", "--no-compile"]
-    subprocess.run([*pip, "--only-binary", ":all:", what], check=True)
+    subprocess.run([*pip, "--only-binary", ":all:", *what], check=True)
     return scripts
 
 
@@ -50,3 +51,10 @@ def test_a_wheel_installed_read_only(tmp_path):
 def test_a_git_url_on_another_python(tmp_path):
     scripts = install(os.environ["OTHER_PYTHON"], tmp_path / "venv", f"git+{ROOT.as_uri()}")
     assert_the_demo_runs(scripts, tmp_path)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="some have no wheel for a newer Python")
+def test_the_oldest_dependencies_that_we_accept(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    oldest = [requirement.replace(">=", "==") for requirement in project["dependencies"]]
+    assert_the_demo_runs(install(sys.executable, tmp_path / "venv", ROOT, *oldest), tmp_path)
