@@ -19,12 +19,14 @@ Parts = tuple[str, ...]
 """The folders above an image, then its name without the suffix."""
 
 _MOST_FILES = 200_000
+_FEWEST_PATIENTS = 10  # A code with fewer values is more likely a site or a year.
 _SUFFIX = re.compile(rf"\.(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
 _MASK_WORD = re.compile(
     r"(?i)(?<![a-z])(?:masks?|segs?|segmentations?|labels?(?:tr|ts)?|rois?|gt)(?![a-z])"
 )
 _FAVOURED = re.compile(r"(?i)images?|imgs?|scans|lungs?[-_ ]?(?:masks?|seg.*)")
 _LAST_WORD = re.compile(r"[-_ ](?:[^\W\d_][^\W_]*|0000)$")  # As in a7_ct, or nnU-Net's a7_0000.
+_FIRST_CODE = re.compile(r"((?:[^\W\d_]+[-_ ])*)([^\W_]*\d[^\W_]*)([-_ ]).+")  # As in sub-P01_ap.
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 
@@ -46,6 +48,11 @@ def guess_images(root: Path, folder: Path, choices: Choices) -> Guess:
     prefix = (path_from(folder, root) + "/").removeprefix("./")
     image_text, mask_text = prefix + patterns[0], prefix + patterns[1] if masks else "none"
     cases = Layout(image_text, mask_text, folder).cases()
+    by_name = "{id}" in patterns[0].rpartition("/")[2] and not (
+        table_entries or "{patient}" in pattern
+    )
+    if by_name and (split := _patient_in_names([case.values["id"] for case in cases])):
+        image_text, mask_text = (text.replace("{id}", split) for text in (image_text, mask_text))
     paired = sum(case.mask is not None for case in cases)
     without = 'there are no masks, so the whole image counts. "auto" finds the lungs in X-rays.'
     counts = Counter(case.values["label"] for case in cases if "label" in case.values)
@@ -53,18 +60,27 @@ def guess_images(root: Path, folder: Path, choices: Choices) -> Guess:
     matches += f", in the classes {some(counts)}." if counts else "."
     if unmatched := _unmatched(candidates, folder / prefix, cases):
         matches += f" It leaves out {counted(len(unmatched), 'file')}: {some(unmatched, 3)}."
-    if "{id}" in patterns[0].rpartition("/")[2] and not (table_entries or "{patient}" in pattern):
-        matches += " Each counts as one patient; if not, name that part, as in {patient}_{id}."
+    if by_name and "{patient}" not in image_text:
+        matches += " Each counts as one patient; if not, name that part, as in {patient}_{view}."
     data = [
         Entry("images", image_text, matches, guessed=True),
         Entry("masks", mask_text, f"{paired:,} have one." if masks else without, guessed=True),
         *table_entries,
     ]
     if "{patient}" in image_text and not table_entries:
-        remark = "each folder of images is one patient."
+        remark = f"each {'code in the names' if by_name else 'folder of images'} is one patient."
         data.append(Entry("group", "patient", remark, guessed=True))
     splits = {case.values.get("split", "").lower().removesuffix("ing") for case in cases}
     return Guess(data, "split" if splits == {"train", "test"} else None, None, (*counts.values(),))
+
+
+def _patient_in_names(names: Sequence[str]) -> str | None:
+    """A pattern for names such as P01_ap and P01_lat, whose first code repeats as patients do."""
+    found = [match for name in set(names) if (match := _FIRST_CODE.fullmatch(name))]
+    shapes = {f"{match[1]}{{patient}}{match[3]}{{view}}" for match in found}
+    patients = len({match[2] for match in found})
+    fits_all = len(shapes) == 1 and len(found) == len(set(names))
+    return min(shapes) if fits_all and _FEWEST_PATIENTS <= patients < len(found) else None
 
 
 def _image_files(root: Path) -> list[Parts]:

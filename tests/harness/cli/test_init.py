@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 from foldcube.datasets.images.cases import Layout
+from foldcube.datasets.images.cohort import read_cohort
+from foldcube.datasets.spec import DataSpec
 from foldcube.harness.engine.preparing import locate, survey
 from foldcube.harness.study import read_study
 from tests.datasets.images.samples import GREY, disc
@@ -154,6 +156,36 @@ def test_a_patients_images_share_the_patients_mask(image, mask, each):
     data = init("scans")[0]["data"]
     found = Counter(case.mask for case in Layout(data["images"], data["masks"], Path()).cases())
     assert found == {Path("scans", mask.format(label="ab"[n % 2], n=n)): each for n in range(8)}
+
+
+@pytest.mark.parametrize(
+    ("name", "patients"),
+    [
+        ("P{n}_{view}", 12),
+        ("sub-S{n}_ses-{k}_cr", 12),
+        ("patient {n} {k}", 12),
+        ("covid_{n}-{k}", 12),
+        ("2021_{n}x{k}", 24),
+        ("scan_{n}x{k}", 24),
+    ],
+)
+def test_a_patient_in_the_names_of_files(name, patients):
+    for n in range(12):
+        for k, view in enumerate(["ap", "lat"]):
+            stem = name.format(n=n, k=k, view=view)
+            for file, pixels in (
+                (f"images/{stem}", GREY + 2 * n + k),
+                (f"masks/{stem}_mask", disc()),
+            ):
+                path = Path("scans", "ab"[n % 2], f"{file}.png")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(pixels).save(path)
+    data = init("scans")[0]["data"]
+    cohort = read_cohort(DataSpec(**data), Path())
+    assert len(set(cohort.dataset.groups)) == patients
+    assert [case.mask.stem for case in cohort.cases] == [
+        f"{c.image.stem}_mask" for c in cohort.cases
+    ]
 
 
 def test_classes_and_unmatched_images_are_named():
