@@ -48,9 +48,15 @@ def verdict(headline: Headline) -> tuple[str, str]:
         )
     level = listing((standing.name for standing in headline.level_with_leader), 6, "or")
     beaten = [s.name for s in others if headline.against_leader(s.name).separated]
+    alike = contest.low == contest.high and contest.p_adjusted == 1
+    closest = (
+        f"scores the same as {rival.name} throughout"
+        if alike
+        else f"differs from {rival.name} {gap}"
+    )
     return "No method is clearly the best.", (
         f"{leader.name} leads on {metric} with {score}, but the test does not separate it from "
-        f"{level}. It differs from {rival.name} {gap}."
+        f"{level}. It {closest}."
         + f" It is clearly better than {listing(beaten, 5)}."
         * bool(beaten)
     )

@@ -4,6 +4,7 @@ import pytest
 import foldcube
 from foldcube.harness.analysis import Headline, Results, headline_text, summary
 from foldcube.harness.analysis.headline import enter, side_by_side
+from tests.harness.cohorts import KNN, run
 from tests.harness.samples import accuracies
 
 
@@ -32,6 +33,13 @@ def test_a_winner_is_named_only_when_the_test_separates_it(sample):
     assert summary.verdict(clear)[0] == "ridge is the best method."
     alone = Headline(without(tree, "tuned", "plain", "prior"))
     assert summary.verdict(alone)[0] == "ridge is the only method."
+
+
+def test_twins_are_said_to_score_the_same(tmp_path):
+    tree = run(tmp_path, f"[methods.one]\n{KNN}\n[methods.two]\n{KNN}\n")
+    answer, evidence = summary.verdict(Headline(Results(tree)))
+    assert answer == "No method is clearly the best."
+    assert evidence.endswith("It scores the same as two throughout.")
 
 
 def test_a_loss_ranks_upwards_and_a_method_without_probabilities_has_none(sample):
