@@ -1,32 +1,33 @@
 PYTHON ?= python3
-BIN = .venv/bin
+VENV ?= .venv
+BIN = $(VENV)/bin
 PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-slow lint speed
 
-demo: .venv/with-core
+demo: $(VENV)/with-core
 	$(BIN)/foldcube demo
 
 test: lint
 	$(PYTEST)
 
-test-slow: .venv/with-test-slow
+test-slow: $(VENV)/with-test-slow
 	$(PYTEST) -m slow --durations 10
 
-lint: .venv/with-test
+lint: $(VENV)/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-speed: .venv/with-pyradiomics .venv/with-test
+speed: $(VENV)/with-pyradiomics $(VENV)/with-test
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/speed/peers.txt
 	$(BIN)/python -m benchmarks.speed $(AREAS)
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
 # A stamp for each set of extras that has been installed.
-.venv/with-%: pyproject.toml | $(BIN)/python
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.$(if $(filter core,$*),,[$*])'
 	touch $@

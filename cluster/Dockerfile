@@ -1,7 +1,7 @@
 # From the project's root:
 #   docker build -f cluster/Dockerfile -t localhost/foldcube .
 #   docker run --rm --user "$(id -u)" -v "$PWD:/study" localhost/foldcube foldcube run study.toml
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY pyproject.toml README.md LICENSE /source/
 COPY foldcube /source/foldcube
 RUN pip install --no-cache-dir "/source[hpc,segment]" && rm -r /source

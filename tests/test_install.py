@@ -53,7 +53,7 @@ def test_a_git_url_on_another_python(tmp_path):
     assert_the_demo_runs(scripts, tmp_path)
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="some have no wheel for a newer Python")
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="some have no wheel for a newer Python")
 def test_the_oldest_dependencies_that_we_accept(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     oldest = [requirement.replace(">=", "==") for requirement in project["dependencies"]]

@@ -73,7 +73,7 @@ def simulate(
                 np.savez(file, **scores)
         ends = np.cumsum([design.repeats for design in designs.values()])[:-1]
         sides = (map(_predictions, np.split(scores[side], ends)) for side in ("first", "second"))
-        trials = dict(zip(designs, map(Trial, designs.values(), *sides), strict=True))
+        trials = dict(zip(designs, map(Trial, designs.values(), *sides, strict=True), strict=True))
         new = np.arange(NEW_PATIENTS)
         everyone = Design("given", _truth(new), new, np.zeros((1, NEW_PATIENTS), int))
         yield Batch(trials, (everyone, _predictions(scores["unseen"])))

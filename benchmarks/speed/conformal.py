@@ -49,7 +49,7 @@ class PoolRatio(ClassifierMixin, BaseEstimator):
     def __init__(self, forest: Any = None) -> None:
         self.forest = forest
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "PoolRatio":
+    def fit(self, X: np.ndarray, y: np.ndarray) -> PoolRatio:
         self.classes_ = np.unique(y)
         if self.forest is None:
             self.pools_ = [NearestNeighbors(n_neighbors=K).fit(X[y == c]) for c in self.classes_]

@@ -45,7 +45,7 @@ def two_class_peers(truth: np.ndarray, score: np.ndarray, predicted: np.ndarray)
         "sensitivity": partial(peer.recall_score, y, guess),
         "specificity": partial(peer.recall_score, y, guess, pos_label=False),
         "brier": partial(peer.brier_score_loss, y, positive),
-        "calibration_error": partial(calibration_curve, y, positive, n_bins=10),
+        "calibration_error": partial(calibration_curve, y, positive, n_bins=10, strategy="uniform"),
     }
 
 

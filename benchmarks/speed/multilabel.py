@@ -36,7 +36,7 @@ class RegressionForest(BaseEstimator):
     def __init__(self, forest: Any) -> None:
         self.forest = forest
 
-    def fit(self, X: np.ndarray, Y: np.ndarray) -> "RegressionForest":
+    def fit(self, X: np.ndarray, Y: np.ndarray) -> RegressionForest:
         self.forest.fit(X, Y)
         return self
 
@@ -106,7 +106,7 @@ def cascade_races(table: tuple[str, Table], n_layers: int, preset: str = "paper"
 
 def per_label_races(table: tuple[str, Table], tenfold: Table | None = None) -> Iterator[Race]:
     solvers = {
-        f"scikit-learn, {solver}": LogisticRegression(C=10, solver=solver, max_iter=1000)
+        f"scikit-learn, {solver}": LogisticRegression(alpha=0.1, solver=solver, max_iter=1000)
         for solver in ("lbfgs", "liblinear", *["newton-cholesky"] * (table[1][0].shape[1] < 200))
     }
     for name, ours, wrapper in [

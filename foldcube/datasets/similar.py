@@ -41,7 +41,7 @@ def identical_groups(X: Any) -> np.ndarray:
     """Group numbers that join the rows with equal values and equal gaps."""
     if sparse.issparse(X):
         X = sparse.csr_array(X).sorted_indices()
-        spans = map(slice, X.indptr[:-1], X.indptr[1:])
+        spans = map(slice, X.indptr[:-1], X.indptr[1:], strict=True)
         keys = [X.indices[span].tobytes() + X.data[span].tobytes() for span in spans]
         return pd.factorize(np.array(keys, dtype=object))[0]
     # Only rows that agree in a few spread columns can be equal, and only those are compared whole.

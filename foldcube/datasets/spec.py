@@ -91,7 +91,7 @@ class DataSpec(BaseModel):
     def _known_encoding(cls, name: str) -> str:
         try:
             "".encode(name)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f'{name!r} is not an encoding; try "cp1252" or "gb18030"') from None
         return codecs.lookup(name).name
 

@@ -28,7 +28,7 @@ class Pools(NamedTuple):
     hides_own: np.ndarray  # (n_pools,): whether a query passes over its owner's rows.
 
     @classmethod
-    def of_all(cls, owner: np.ndarray) -> "Pools":
+    def of_all(cls, owner: np.ndarray) -> Pools:
         """One pool, of every row that has another owner than the query."""
         return cls(np.ones((1, len(owner)), np.int32), owner.astype(np.int64), np.ones(1, bool))
 

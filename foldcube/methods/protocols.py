@@ -26,7 +26,7 @@ class Predictions(NamedTuple):
     predicted: np.ndarray
 
     @classmethod
-    def from_top_score(cls, score: np.ndarray) -> "Predictions":
+    def from_top_score(cls, score: np.ndarray) -> Predictions:
         """Predict the class of the largest score, ties going to the first."""
         return cls(score, score.argmax(axis=-1)[..., None] == np.arange(score.shape[-1]))
 

@@ -41,7 +41,7 @@ def _decode_picture(data: bytes, as_mask: bool) -> Scan:
             return _picture_scan(picture, data, as_mask)
     except Image.DecompressionBombError as error:
         raise too_large("too many pixels") from error
-    except (InputError, UnidentifiedImageError):
+    except InputError, UnidentifiedImageError:
         raise
     except (OSError, SyntaxError, ValueError, TypeError, EOFError, UserWarning) as error:
         raise InputError(f"is truncated or damaged ({error}). Copy it again.") from error

@@ -44,6 +44,6 @@ def _as_column(column: Any) -> Any:
     for target in [pa.float64()] * pa.types.is_integer(column.type) + [pa.string()]:
         try:
             return column.cast(target)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             continue
     return None

@@ -81,7 +81,7 @@ class Design:
         size = np.mean([part.rows.size for part in self.parts])
         return float(size / (len(self.truth) - size))
 
-    def within(self, members: np.ndarray, pool_folds: bool) -> "Design":
+    def within(self, members: np.ndarray, pool_folds: bool) -> Design:
         """The same design, scoring only the cases of one subgroup."""
         return replace(self, test_fold=np.where(members, self.test_fold, -1), pool_folds=pool_folds)
 

@@ -24,7 +24,7 @@ class Predictions:
     points: list[Point]
     gaps: list[str]
 
-    def take(self, indices: Sequence[int]) -> "Predictions":
+    def take(self, indices: Sequence[int]) -> Predictions:
         """Only these points."""
         return replace(
             self,
@@ -34,13 +34,13 @@ class Predictions:
             gaps=[self.gaps[index] for index in indices],
         )
 
-    def choose(self, point_of_case: np.ndarray) -> "Predictions":
+    def choose(self, point_of_case: np.ndarray) -> Predictions:
         """One point, pieced together from the point that each (repeat, case) names."""
         index = point_of_case[:, None, :, None]
         score, predicted = (np.take_along_axis(a, index, 1) for a in (self.score, self.predicted))
         return replace(self, score=score, predicted=predicted, points=[{}], gaps=[""])
 
-    def at_confidence(self, levels: Sequence[float | None]) -> "Predictions":
+    def at_confidence(self, levels: Sequence[float | None]) -> Predictions:
         """Adds the axis ``confidence``, for metrics that look at predicted labels alone.
 
         A level of None keeps the method's own predictions.

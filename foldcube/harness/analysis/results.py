@@ -66,7 +66,7 @@ class Results:
             )
         return metric
 
-    def method(self, name: str) -> "MethodResults":
+    def method(self, name: str) -> MethodResults:
         if name not in self.methods:
             hint = did_you_mean(name, self.methods)
             raise InputError(f"{self.name} has no method {name!r}. {hint}")
@@ -177,7 +177,7 @@ def axis_values(coordinate: np.ndarray) -> list[Any]:
     values = coordinate.tolist()
     try:
         decoded = [json.loads(value) for value in values]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return values
     decoded = [
         "none" if value is None else text if isinstance(value, list | dict) else value

@@ -47,7 +47,7 @@ def command(
         describe_work(plan, out or default_out(study), None if quick else pool)
 
 
-def describe_data(dataset: "Dataset") -> None:
+def describe_data(dataset: Dataset) -> None:
     cases, features = dataset.X.shape
     labels = f"{len(dataset.label_names)} {'labels' if dataset.multilabel else 'classes'}"
     groups = len(set(dataset.groups.tolist()))
@@ -56,7 +56,7 @@ def describe_data(dataset: "Dataset") -> None:
         click.echo(f"Note: {note}")
 
 
-def describe_work(plan: "Plan", run: Path, workers: "Workers | None") -> None:
+def describe_work(plan: Plan, run: Path, workers: Workers | None) -> None:
     from foldcube.harness.engine.estimate import duration, measure
     from foldcube.harness.engine.jobs import Failure
     from foldcube.harness.store.opening import finished_cells

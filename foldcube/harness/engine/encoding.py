@@ -49,10 +49,10 @@ class Encoding:
         width = len(source)
         return cls(source, level, fill, np.zeros(width), np.ones(width), np.empty((width, 0)))
 
-    def only(self, kept: np.ndarray) -> "Encoding":
+    def only(self, kept: np.ndarray) -> Encoding:
         return replace(self, **{name: getattr(self, name)[kept] for name in BY_COLUMN})
 
-    def same_as(self, other: "Encoding", ignoring_linear_scale: bool) -> bool:
+    def same_as(self, other: Encoding, ignoring_linear_scale: bool) -> bool:
         ignored = {"offset", "scale"} if ignoring_linear_scale and not self.unit_rows else set()
         return all(
             np.array_equal(getattr(self, name), getattr(other, name), equal_nan=True)

@@ -29,7 +29,7 @@ class Job:
     args: tuple[Any, ...]
     label: Any = None
     size: int = 1
-    parts: Callable[[], Sequence["Job"]] | None = None
+    parts: Callable[[], Sequence[Job]] | None = None
     time_limit: float | None = None
 
 
@@ -40,7 +40,7 @@ class Failure:
     cause: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def of(cls, error: BaseException) -> Failure:
         if isinstance(error, InputError):
             return cls(str(error))
         frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -45,7 +45,7 @@ class Cohort:
     def random_state(self, split: int) -> int:
         return derive_seed(self.seed, "fit", *self.splits.labels(split))
 
-    def table(self, branch: "Branch") -> Table:
+    def table(self, branch: Branch) -> Table:
         dataset = self.dataset
         if branch.control:
             X = dataset.controls[branch.control]

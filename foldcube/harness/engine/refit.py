@@ -43,7 +43,7 @@ class Refit:
     ``known`` that the method may see there.
     """
 
-    def __init__(self, tree: "DataTree", name: str, point: int) -> None:
+    def __init__(self, tree: DataTree, name: str, point: int) -> None:
         study, known = stored_study(tree), stored_dataset(tree)
         self.study, self.known, self.name = study, known, name
         self.folder = Path(tree.attrs["study_file"]).parent

@@ -61,7 +61,7 @@ class FittedSteps:
             return self.encoding.apply(table, rows)[:, np.sort(kept)]
         return self.encoding.only(np.sort(kept)).apply(table, rows)
 
-    def same_as(self, other: "FittedSteps", count: int | None, ignoring_scale: bool) -> bool:
+    def same_as(self, other: FittedSteps, count: int | None, ignoring_scale: bool) -> bool:
         """Whether both give an estimator the same input."""
         mine, theirs = self.kept(count), other.kept(count)
         if mine is None or theirs is None:

@@ -110,7 +110,7 @@ class Workers:
         arguments = [self.results[arg] if isinstance(arg, Job) else arg for arg in job.args]
         return attempt(None, job.function, *arguments)
 
-    def connect(self, first: Job) -> "Dispatcher":
+    def connect(self, first: Job) -> Dispatcher:
         import dask
 
         from foldcube.harness.engine import clusters

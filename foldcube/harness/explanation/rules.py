@@ -118,7 +118,7 @@ class Rules:
         order = np.argsort(-self.importance[rule], kind="stable")
         return order[self.present[rule, order]].tolist()
 
-    def by_use(self) -> "Rules":
+    def by_use(self) -> Rules:
         """The same model, with the rules that carry most of the training cases first."""
         order = np.argsort(-self.strengths[self.cell.train].sum(axis=0), kind="stable")
         parts = {
@@ -139,7 +139,7 @@ def read_rules(cell: Cell) -> Rules:
     try:
         rules = _in_table_units(cell, model, inputs).by_use()
         faithful = _gives_stored_scores(rules)
-    except (ValueError, IndexError):  # Another package's estimator may mean other things.
+    except ValueError, IndexError:  # Another package's estimator may mean other things.
         faithful = False
     if not faithful:
         raise NoRulesError("Read as Gaussian rules, its description does not give its scores.")

@@ -19,7 +19,7 @@ class Vocabulary(NamedTuple):
     cut: str | None = None
 
     @classmethod
-    def parse(cls, terms: str | None, cut: str | None) -> "Vocabulary":
+    def parse(cls, terms: str | None, cut: str | None) -> Vocabulary:
         words = TERMS if terms is None else [word.strip() for word in re.split("[,，、]", terms)]
         if len(words) < 2 or not all(words):
             raise InputError(

@@ -95,7 +95,7 @@ def _batched(cases: Iterable[Inputs]) -> Iterator[list[Inputs]]:
 def _load(inputs: Inputs) -> list[Content] | Failure:
     try:
         contents = [read_content(path) for path in inputs.paths]
-    except (InputError, OSError):
+    except InputError, OSError:
         contents = []
     if tuple(map(digest_content, contents)) != inputs.digests:
         return Failure("Its files changed during the run. Run again.")

@@ -26,7 +26,7 @@ def is_as_written(path: Path) -> bool:
     try:
         with Image.open(path, formats=["PNG"]) as picture:
             return STAMP in picture.info and picture.info[STAMP] == _digest(picture)
-    except (OSError, SyntaxError, Image.DecompressionBombError):
+    except OSError, SyntaxError, Image.DecompressionBombError:
         return False
 
 

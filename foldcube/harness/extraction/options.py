@@ -18,7 +18,7 @@ def radiomics_recipe(
     """``radiomics`` is a study's table of that name, and ``model`` the user's ONNX file."""
     settings = read_settings(radiomics, root)
     if settings.backend == "pyradiomics" and not find_spec("radiomics"):
-        raise InputError('backend = "pyradiomics" needs: pip install "foldcube[pyradiomics]".')
+        raise InputError('backend = "pyradiomics" needs the extra: pip install ".[pyradiomics]"')
     if choice is not None and masks in WITHOUT_MASK_FILES:
         raise InputError(f'A mask label needs mask files, and the masks are "{masks}". Remove it.')
     if model and masks != "auto":

@@ -136,7 +136,7 @@ def read_image(content: Content) -> Scan:
 
 
 @lru_cache(maxsize=1)
-def network(model: bytes) -> "Network":
+def network(model: bytes) -> Network:
     from foldcube.methods.segmentation import Network
 
     return Network(model)

@@ -79,7 +79,7 @@ class Section(NamedTuple):
     blocks: list[Block]
 
     @classmethod
-    def of(cls, title: str, *sources: Iterable[Block]) -> "Section":
+    def of(cls, title: str, *sources: Iterable[Block]) -> Section:
         return cls(title, [block for source in sources for block in source])
 
 

@@ -53,7 +53,7 @@ def open_root(store: Path) -> Any:
 def reporting_damage(store: Path) -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:  # What the codec raises for a broken chunk.
+    except (RuntimeError, ValueError) as error:  # What Zarr and its codec raise for a broken chunk.
         raise InputError(
             f"{store} is damaged ({error}). Restore it from a copy, or run into another folder."
         ) from error
@@ -64,7 +64,7 @@ def read_status(root: Any, store: Path) -> dict[str, np.ndarray]:
         return {name: root[name]["status"][...] for name in root.attrs["methods"]}
 
 
-def load(run: str | os.PathLike[str]) -> "DataTree":
+def load(run: str | os.PathLike[str]) -> "DataTree":  # noqa: UP037  (for inspect.signature)
     """Open a run as a tree whose arrays are read when they are used."""
     import xarray
 
@@ -78,7 +78,7 @@ def load(run: str | os.PathLike[str]) -> "DataTree":
     return tree
 
 
-def load_whole(run: str | os.PathLike[str]) -> "DataTree":
+def load_whole(run: str | os.PathLike[str]) -> DataTree:
     """Open a run, with each method at ``/<its name>``.
 
     Up to 500 MB it is read into memory, so that a later run in the same folder cannot change it.
@@ -87,13 +87,13 @@ def load_whole(run: str | os.PathLike[str]) -> "DataTree":
     return tree.load() if tree.nbytes <= MOST_BYTES_HELD else tree
 
 
-def first_repeats(tree: "DataTree", repeats: int) -> "DataTree":
+def first_repeats(tree: DataTree, repeats: int) -> DataTree:
     """The run as it would be with fewer repeats."""
     splits = int((tree["split_repeat"] < repeats).sum())
     return tree.isel(repeat=slice(repeats), split=slice(splits))
 
 
-def stored_dataset(tree: "DataTree") -> Dataset:
+def stored_dataset(tree: DataTree) -> Dataset:
     """The cohort that a run was made on, without the features of its controls."""
     from scipy import sparse
 

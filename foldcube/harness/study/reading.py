@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,7 +14,6 @@ from foldcube.harness.study.schema import Study
 if TYPE_CHECKING:
     from xarray import DataTree
 
-Model = TypeVar("Model", bound=BaseModel)
 MOST_BYTES = 10_000_000
 
 
@@ -22,12 +21,12 @@ def read_study(path: Path) -> Study:
     return read_toml(path, Study)
 
 
-def stored_study(tree: "DataTree") -> Study:
+def stored_study(tree: DataTree) -> Study:
     """The study that a run was made from."""
     return Study.model_validate(json.loads(tree.attrs["study"]), context={"stored": True})
 
 
-def read_toml(path: Path, model: type[Model]) -> Model:
+def read_toml[Model: BaseModel](path: Path, model: type[Model]) -> Model:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than 10 MB. Give the TOML file, not the data.")

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,7 +19,6 @@ from pydantic import (
 from foldcube.datasets.spec import DataSpec
 
 MOST_GRID_POINTS = 100_000
-Item = TypeVar("Item")
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -35,8 +34,8 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-Axis = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
-OneOrMore = Annotated[Axis[Item], BeforeValidator(listed)]
+type Axis[Item] = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
+type OneOrMore[Item] = Annotated[Axis[Item], BeforeValidator(listed)]
 Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
@@ -111,7 +110,7 @@ class Features(Table):
     tfidf: bool = True
     set: str | Axis[str] | None = None
 
-    def overridden_by(self, other: "Features") -> "Features":
+    def overridden_by(self, other: Features) -> Features:
         changes = other.model_dump(exclude_unset=True)
         if changes.keys() & {"count", "tune_count"} or changes.get("select") == "none":
             changes = {"count": None, "tune_count": None} | changes

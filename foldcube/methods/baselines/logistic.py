@@ -143,7 +143,8 @@ class _Problem:
     def _by_lbfgs(self, Y: np.ndarray, cost: float) -> np.ndarray:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=cost, tol=1e-6, max_iter=10_000).fit(self.X, Y.argmax(axis=1))
+        model = LogisticRegression(alpha=1 / cost, solver="lbfgs", tol=1e-6, max_iter=10_000)
+        model.fit(self.X, Y.argmax(axis=1))
         weights = np.vstack([model.intercept_, model.coef_.T])
         return weights * [-0.5, 0.5] if Y.shape[1] == 2 else weights
 

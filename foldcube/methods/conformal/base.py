@@ -238,7 +238,7 @@ class Conformal(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         X, reading = self._new_cases(X), self._reading(self.plan_, self.multilabel_)._replace(k=0)
         return reading, self.ranker_.tally(X), X
 
-    def _plan(self, members: Sequence["Conformal"]) -> Plan:
+    def _plan(self, members: Sequence[Conformal]) -> Plan:
         ks = np.unique([member._k for member in members]).astype(np.int64)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return Plan(ks, bool(self.class_conditional), seed)

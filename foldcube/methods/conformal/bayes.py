@@ -20,7 +20,7 @@ class Features(NamedTuple):
     continuous: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, is_binary: np.ndarray) -> "Features":
+    def of(cls, X: Any, is_binary: np.ndarray) -> Features:
         X = dense(X)
         kinds = (is_binary, ~is_binary)
         binary, continuous = (X if kind.all() else X.compress(kind, axis=1) for kind in kinds)
@@ -37,7 +37,7 @@ class Counts(NamedTuple):
     floor: float
 
     @classmethod
-    def of(cls, features: Features, members: np.ndarray) -> "Counts":
+    def of(cls, features: Features, members: np.ndarray) -> Counts:
         """``members`` (n_rows, n_classes) is boolean, and a row may be in several classes."""
         weights = members.T.astype(np.float64)
         size, ones = weights.sum(axis=1, keepdims=True), weights @ features.binary
@@ -51,7 +51,7 @@ class Counts(NamedTuple):
         floor = VARIANCE_FLOOR * (float(np.concatenate(variances).max()) or 1)
         return cls(size, ones, centre + offset, squares - sums * offset, floor)
 
-    def joined_by(self, binary: np.ndarray, continuous: np.ndarray) -> "Counts":
+    def joined_by(self, binary: np.ndarray, continuous: np.ndarray) -> Counts:
         """Every class with one more member."""
         size, step = self.size + 1, continuous - self.mean
         scatter = self.scatter + step**2 * self.size / size
@@ -125,7 +125,7 @@ class BayesScorer(NamedTuple):
     multilabel: bool
 
     @classmethod
-    def fit(cls, cohort: Cohort) -> "BayesScorer":
+    def fit(cls, cohort: Cohort) -> BayesScorer:
         X, Y = dense(cohort.X), cohort.Y
         is_binary, members = _binary_columns(X), np.hstack([Y, ~Y]) if cohort.multilabel else Y
         return cls(is_binary, Counts.of(Features.of(X, is_binary), members), cohort.multilabel)
@@ -150,7 +150,7 @@ class PaperBayes(NamedTuple):
     by_label: bool
 
     @classmethod
-    def fit(cls, cohort: Cohort, plan: Plan) -> "PaperBayes":
+    def fit(cls, cohort: Cohort, plan: Plan) -> PaperBayes:
         X, (row, label) = dense(cohort.X), np.nonzero(cohort.Y)
         is_binary, alike = _binary_columns(X), label[:, None] == np.arange(cohort.Y.shape[1])
         features = Features.of(X, is_binary)
@@ -162,7 +162,7 @@ class PaperBayes(NamedTuple):
     def tally(self, X: Any) -> Tally:
         new = Features.of(X, self.is_binary)
         rivals = _log_sum_of_others(self.counts.log_joint(new))
-        return Tally.joined(map(self._tally_one, *new, rivals))
+        return Tally.joined(map(self._tally_one, *new, rivals, strict=True))
 
     def _tally_one(self, binary: np.ndarray, continuous: np.ndarray, rivals: np.ndarray) -> Tally:
         joined = self.counts.joined_by(binary, continuous)

@@ -17,12 +17,12 @@ class Cohort(NamedTuple):
     def n_patients(self) -> int:
         return int(self.patient.max()) + 1
 
-    def take(self, rows: np.ndarray) -> "Cohort":
+    def take(self, rows: np.ndarray) -> Cohort:
         patient = self.patient[rows]
         patient = (np.bincount(patient) > 0).cumsum()[patient] - 1
         return Cohort(self.X[rows], self.Y[rows], patient, self.multilabel)
 
-    def sorted_by_class(self) -> "Cohort":
+    def sorted_by_class(self) -> Cohort:
         """With each class's rows together, where they are quicker to search."""
         if self.multilabel:
             return self

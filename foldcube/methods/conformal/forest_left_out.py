@@ -34,7 +34,7 @@ class SharedForest(NamedTuple):
     by_leaf: LeafIndex
 
     @classmethod
-    def grow(cls, cohort: Cohort, n_trees: int, seed: int) -> "SharedForest":
+    def grow(cls, cohort: Cohort, n_trees: int, seed: int) -> SharedForest:
         seeds, draws = _draw_until_all_are_missed(cohort, n_trees, seed)
         trees = grow_on_copies(cohort, draws, seeds)
         leaves, missed = trees.leaves(cohort.X), draws == 0

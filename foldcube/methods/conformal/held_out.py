@@ -32,7 +32,7 @@ class HeldOut(NamedTuple):
     @classmethod
     def fit(
         cls, fit_scorer: FitScorer, cohort: Cohort, plan: Plan, masks: Sequence[np.ndarray]
-    ) -> "HeldOut":
+    ) -> HeldOut:
         """For each mask, fit outside it and calibrate within it."""
         parts = []
         for mask in masks:

@@ -25,11 +25,11 @@ class Copies(NamedTuple):
     near: np.ndarray
 
     @classmethod
-    def of(cls, Y: np.ndarray, near: np.ndarray) -> "Copies":
+    def of(cls, Y: np.ndarray, near: np.ndarray) -> Copies:
         row, label = np.nonzero(Y)
         return cls(row, label, near)
 
-    def take(self, copies: np.ndarray) -> "Copies":
+    def take(self, copies: np.ndarray) -> Copies:
         return Copies(*(part[copies] for part in self))
 
     def tally(
@@ -53,7 +53,7 @@ class PaperPools(NamedTuple):
     plan: Plan
 
     @classmethod
-    def fit(cls, space: Space, cohort: Cohort, plan: Plan, twins: str) -> "PaperPools":
+    def fit(cls, space: Space, cohort: Cohort, plan: Plan, twins: str) -> PaperPools:
         pools = copy_pools(cohort, twins)
         near = space.nearest(cohort.X, pools, width_for(plan.ks, pools), pools.owner)
         copies = Copies.of(cohort.Y, of_copies(near.key, cohort.Y))
@@ -81,7 +81,7 @@ class PaperKNNLeftOut(NamedTuple):
     plan: Plan
 
     @classmethod
-    def fit(cls, cohort: Cohort, plan: Plan, twins: str) -> "PaperKNNLeftOut":
+    def fit(cls, cohort: Cohort, plan: Plan, twins: str) -> PaperKNNLeftOut:
         space, pools = EuclideanSpace(cohort.X), copy_pools(cohort, twins)
         width, apart = width_for(plan.ks, pools), copy_pools(cohort, "drop")
         spare = int(np.bincount(cohort.patient, cohort.Y.sum(axis=1)).max())

@@ -36,7 +36,7 @@ class LeafIndex(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, leaves: np.ndarray, n_leaves: int) -> "LeafIndex":
+    def of(cls, leaves: np.ndarray, n_leaves: int) -> LeafIndex:
         start, row = np.zeros(n_leaves + 2, np.uint64), np.empty(leaves.size, np.uint32)
         _sort_by_leaf(leaves, start, row)
         return cls(start, row, leaves.shape[1])
@@ -57,7 +57,7 @@ class LeafIndex(NamedTuple):
             search.add(block, index._keys_in_strides(leaves[:, block]))
         return search.found
 
-    def writable(self) -> "LeafIndex":
+    def writable(self) -> LeafIndex:
         start, row = (np.require(array, requirements="W") for array in self[:2])
         return LeafIndex(start, row, self.n_rows)
 
@@ -69,7 +69,7 @@ class ForestSpace(NamedTuple):
     by_leaf: LeafIndex
 
     @classmethod
-    def of(cls, trees: Trees, leaves: np.ndarray) -> "ForestSpace":
+    def of(cls, trees: Trees, leaves: np.ndarray) -> ForestSpace:
         return cls(trees, LeafIndex.of(leaves, int(trees.first_leaf[-1])))
 
     def keys(self, X_new: Any) -> np.ndarray:

@@ -23,11 +23,11 @@ class Tally(NamedTuple):
     strangeness: np.ndarray
 
     @classmethod
-    def joined(cls, tallies: Iterable["Tally"]) -> "Tally":
+    def joined(cls, tallies: Iterable[Tally]) -> Tally:
         """The cases of several tallies, one after another."""
         return cls(*(np.concatenate(parts, axis=1) for parts in zip(*tallies, strict=True)))
 
-    def take(self, cases: np.ndarray) -> "Tally":
+    def take(self, cases: np.ndarray) -> Tally:
         return Tally(*(part[:, cases] for part in self))
 
     def p_values(self, k: int, uniform: np.ndarray | None = None) -> np.ndarray:

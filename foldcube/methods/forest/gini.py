@@ -27,13 +27,13 @@ class Targets(NamedTuple):
     n_labels: int
 
     @classmethod
-    def of_classes(cls, classes: np.ndarray, n_classes: int) -> "Targets":
+    def of_classes(cls, classes: np.ndarray, n_classes: int) -> Targets:
         """From each row's class number."""
         start = np.arange(len(classes) + 1, dtype=np.uint64)
         return cls(start, classes.astype(np.uint32), np.ones(len(classes), np.uint32), n_classes)
 
     @classmethod
-    def of_labels(cls, labels: np.ndarray, copy_per_label: bool = False) -> "Targets":
+    def of_labels(cls, labels: np.ndarray, copy_per_label: bool = False) -> Targets:
         """From a boolean matrix; with ``copy_per_label``, as single-label copies (PT5)."""
         sizes = labels.sum(axis=1)
         start = np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint64)

@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
     shares: np.ndarray  # The node's label totals over its mass, as lanes.
 
     @classmethod
-    def allocate(cls, n_rows: int, n_features: int, n_labels: int) -> "Workspace":
+    def allocate(cls, n_rows: int, n_features: int, n_labels: int) -> Workspace:
         return cls(
             random=np.empty(1, np.uint64),
             features=np.empty(n_features, np.uint32),

@@ -34,7 +34,7 @@ class Trees(NamedTuple):
     share: np.ndarray
 
     @classmethod
-    def allocate(cls, n_trees: int, n_leaves: int, n_shares: int) -> "Trees":
+    def allocate(cls, n_trees: int, n_leaves: int, n_shares: int) -> Trees:
         """Room for the largest possible trees. Pages that are never written take no memory."""
         return cls(
             root=np.empty(n_trees, np.uint32),
@@ -48,7 +48,7 @@ class Trees(NamedTuple):
             share=np.empty(n_shares),
         )
 
-    def trimmed(self) -> "Trees":
+    def trimmed(self) -> Trees:
         """Give back the room that growing did not use."""
         n_leaves = int(self.first_leaf[-1])
         n_nodes, n_shares = 2 * n_leaves - len(self.root), int(self.share_start[n_leaves])

@@ -19,7 +19,7 @@ class NormalScores(NamedTuple):
     scores: list[np.ndarray]
 
     @classmethod
-    def fit(cls, X: np.ndarray) -> "NormalScores":
+    def fit(cls, X: np.ndarray) -> NormalScores:
         ranks = (KNOT_QUANTILES * len(X)).astype(int)
         knots, scores = [], []
         for column in np.sort(X.T, axis=1):

@@ -33,7 +33,7 @@ class Lesson(NamedTuple):
     highest: np.ndarray
 
     @classmethod
-    def of(cls, points: np.ndarray, outputs: np.ndarray, Z: np.ndarray) -> "Lesson":
+    def of(cls, points: np.ndarray, outputs: np.ndarray, Z: np.ndarray) -> Lesson:
         """Centres stay within the training cases ``Z``, so each has a value in original units."""
         powers = np.hstack([points, np.square(points), np.ones_like(points[:, :1])])
         ends = np.array([Z.min(axis=0), Z.max(axis=0)], dtype=points.dtype)

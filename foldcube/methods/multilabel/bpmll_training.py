@@ -22,7 +22,7 @@ class Network(NamedTuple):
         hidden = _activate(X @ self.input_weights, self.hidden_bias)
         return _activate(hidden @ self.output_weights.T, self.output_bias)
 
-    def on_features(self, least: np.ndarray, gain: np.ndarray) -> "Network":
+    def on_features(self, least: np.ndarray, gain: np.ndarray) -> Network:
         """The same network for unscaled features, whose lift is (x - least) × gain."""
         bias = self.hidden_bias + (LOW - least * gain) @ self.input_weights
         return self._replace(input_weights=gain[:, None] * self.input_weights, hidden_bias=bias)

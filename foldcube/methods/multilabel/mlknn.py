@@ -50,7 +50,7 @@ class Votes(NamedTuple):
     @classmethod
     def of(
         cls, Y: np.ndarray, patient: np.ndarray, neighbours: np.ndarray, settings: Settings
-    ) -> "Votes":
+    ) -> Votes:
         shape = (len(settings.k), Y.shape[1], settings.k.max() + 1, 2)
         votes = cls(Y, patient, neighbours, np.zeros(shape, np.int64), settings)
         cells = np.ravel_multi_index((*votes._cell(votes.positives(neighbours)), Y), shape)
@@ -153,7 +153,7 @@ class MLKNN(ClassifierMixin, BaseEstimator):
         """Exact leave-one-out, or None if some fold would have fewer than K neighbours."""
         rows_each = np.sort(np.bincount(patient_of(y, groups)))
         largest = max(c.get("n_neighbors", self.n_neighbors) or DEFAULT_K for c in candidates)
-        if not isinstance(largest, Real) or rows_each[:-2].sum() < largest:
+        if not isinstance(largest, Real) or rows_each[:-2].sum() < float(largest):
             return None
         scratch = clone(self)
         scratch._learn(X, y, groups, candidates, spare=int(rows_each[-1]))

@@ -87,7 +87,7 @@ def _fan(loop: list[Vertex]) -> list[tuple[Vertex, Vertex, Vertex]]:
 
 def _is_mirrored(loop: list[Vertex]) -> bool:
     spokes = [math.dist(loop[0], vertex) for vertex in loop[1:]]
-    return all(map(math.isclose, spokes, reversed(spokes)))
+    return all(map(math.isclose, spokes, reversed(spokes), strict=True))
 
 
 def _fan_area(loop: list[Vertex]) -> float:

@@ -18,7 +18,7 @@ try:
 except ImportError:
     raise InputError(
         'backend = "pyradiomics" needs an extra package, and a C compiler to build it: '
-        "pip install 'foldcube[pyradiomics]'"
+        "pip install '.[pyradiomics]'"
     ) from None
 
 logging.getLogger("radiomics").setLevel(logging.ERROR)
@@ -51,7 +51,8 @@ def run_pyradiomics(scan: Scan, settings: Settings) -> dict[str, float]:
     for array in (scan.image if rounded else scan.image.astype(float), scan.mask.astype(np.uint8)):
         images.append(sitk.GetImageFromArray(array, isVector=False))
         images[-1].SetSpacing(scan.spacing[::-1])
-    return {name: float(value) for name, value in extractor.execute(*images).items()}
+    # What it derives from eigenvalues has a complex type.
+    return {name: float(np.real(value)) for name, value in extractor.execute(*images).items()}
 
 
 def make_extractor(settings: Settings, dimensions: int, shapes: list[str]) -> _Extractor:

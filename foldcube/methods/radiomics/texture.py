@@ -140,7 +140,7 @@ class Texture:
 def _mean(rows: list[tuple[float, ...]]) -> list[float]:
     totals: Iterable[float] = rows[0]
     for row in rows[1:]:
-        totals = map(add, totals, row)
+        totals = map(add, totals, row, strict=True)
     count = len(rows)
     return [total / count for total in totals]
 

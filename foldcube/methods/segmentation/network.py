@@ -29,7 +29,7 @@ class Network:
             import onnxruntime
         except ImportError as error:
             raise InputError(
-                'Finding lungs needs onnxruntime: pip install "foldcube[segment]".'
+                "Finding lungs needs onnxruntime. On Python 3.14: pip install '.[segment]'"
             ) from error
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -21,7 +21,7 @@ def test_the_roc_curve_is_scikit_learns():
 
 
 def test_the_calibration_curve_is_scikit_learns_without_its_thin_bins():
-    observed, predicted = calibration_curve(Y, PROBABILITY, n_bins=10)
+    observed, predicted = calibration_curve(Y, PROBABILITY, n_bins=10, strategy="uniform")
     kept = np.histogram(PROBABILITY, np.linspace(0, 1, 11))[0] >= 5
     expected = predicted[kept], observed[kept]
     np.testing.assert_allclose(curves.calibration(DESIGN, PREDICTIONS), expected)

@@ -9,7 +9,7 @@ from tests.methods.single_label import cohort
 
 
 def converged(C=1.0):
-    return LogisticRegression(C=C, solver="newton-cg", tol=1e-10, max_iter=1000)
+    return LogisticRegression(alpha=1 / C, solver="newton-cg", tol=1e-10, max_iter=1000)
 
 
 @pytest.mark.parametrize("C", [0.001, 1, 1000])

@@ -42,7 +42,8 @@ def test_single_label_metrics_match_scikit_learn(n_classes):
         "auc": peer.roc_auc_score(y, positive, multi_class="ovr"),
         "sensitivity": recall(y, guess),
         "specificity": recall(1 - y, 1 - guess) if binary else recall(~truth, ~predicted),
-        "brier": sum(map(peer.brier_score_loss, truth.T, score.T)) / (2 if binary else 1),
+        "brier": sum(map(peer.brier_score_loss, truth.T, score.T, strict=True))
+        / (2 if binary else 1),
     }
     found = {name: METRICS[name](truth, score, predicted) for name in expected}
     assert found == pytest.approx(expected)
@@ -53,7 +54,9 @@ def test_calibration_error_weighs_the_gaps_of_the_calibration_curve(n_classes):
     truth = single(n_classes, 300)[0]
     score = np.random.default_rng(1).dirichlet(np.ones(n_classes), 300)
     chosen = np.arange(300), 1 if n_classes == 2 else score.argmax(axis=1)
-    frequency, probability = calibration_curve(truth[chosen], score[chosen], n_bins=10)
+    frequency, probability = calibration_curve(
+        truth[chosen], score[chosen], n_bins=10, strategy="uniform"
+    )
     cases = np.histogram(score[chosen], 10, (0, 1))[0]
     expected = np.average(np.abs(frequency - probability), weights=cases[cases > 0])
     assert METRICS["calibration_error"](truth, score, None) == pytest.approx(expected)

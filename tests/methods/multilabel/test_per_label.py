@@ -11,7 +11,7 @@ from tests.methods.multilabel.cohorts import cohort
 
 
 def exact(C):
-    return LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12)
+    return LogisticRegression(alpha=1 / C, solver="newton-cholesky", tol=1e-12)
 
 
 def peer_scores(C, X, Y, X_new):
