@@ -17,6 +17,7 @@ from distributed.core import Status
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from foldcube.errors import InputError, RunStopped
+from foldcube.harness.engine import tls
 from foldcube.harness.engine.local_cluster import LOOPBACK, SCHEDULER_SETTINGS, WORKER_ENVIRONMENT
 from foldcube.harness.engine.progress import say
 from foldcube.harness.engine.versions import describe_mismatch, software
@@ -78,8 +79,9 @@ def queue_arguments(queue: Queue, key_folder: str) -> dict[str, Any]:
     # A worker retires between 80% and 90% of the wall time, and its job is replaced.
     lifetime = ["--lifetime", f"{0.85 * queue.seconds:.0f}s"]
     lifetime += ["--lifetime-stagger", f"{0.05 * queue.seconds:.0f}s"]
+    no_dashboard = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     ours = {
-        "worker_extra_args": [*lifetime, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"],
+        "worker_extra_args": [*lifetime, *no_dashboard, "--preload", tls.__name__],
         "job_script_prologue": [
             f"export {key}={value}" for key, value in WORKER_ENVIRONMENT.items()
         ],

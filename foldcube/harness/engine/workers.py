@@ -113,10 +113,11 @@ class Workers:
     def connect(self, first: Job) -> Dispatcher:
         import dask
 
-        from foldcube.harness.engine import clusters
+        from foldcube.harness.engine import clusters, tls
         from foldcube.harness.engine.dispatch import COMPILING_TOPIC, Dispatcher
         from foldcube.harness.engine.local_cluster import local_client
 
+        tls.dask_setup()
         enter = self.cleanup.enter_context
         # The cohort travels in the graph, so that a lost worker cannot take the only copy.
         enter(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))

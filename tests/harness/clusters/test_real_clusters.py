@@ -50,6 +50,7 @@ class SeparateCluster:
         pem.write_text(keys.tls_ca_file + keys.tls_client_key)
         self.tls = ["--tls-ca-file", pem, "--tls-cert", pem, "--host", "127.0.0.1"]
         self.tls += ["--protocol", "tls", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        self.tls += ["--preload", "foldcube.harness.engine.tls"]
         file = folder / "scheduler.json"
         self.start(
             python_module("dask", "scheduler", "--port", 0, "--scheduler-file", file, *self.tls)
