@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from distributed import Client, Future, KilledWorker, get_worker
 from filelock import FileLock
 
-from foldcube.errors import RunStopped
+from foldcube.errors import NO_ROOM, RunStopped
 from foldcube.harness.engine.jobs import Failure, Job, attempt
 from foldcube.harness.engine.watchdog import watching_compilation
 
@@ -125,6 +125,8 @@ class Dispatcher:
                 yield job, outcome
                 take_off()
         except (CancelledError, OSError) as error:
+            if getattr(error, "errno", None) in NO_ROOM:  # From a flush while waiting.
+                raise
             raise RunStopped(LOST_SCHEDULER) from error
         finally:
             for _, future in flying.values():

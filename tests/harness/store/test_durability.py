@@ -7,6 +7,7 @@ import pytest
 import foldcube
 from foldcube.harness.store import DONE, durable, run_status, writing
 from tests.harness.cohorts import TREE, assert_same_cube, command, run, write_study
+from tests.harness.processes import moody_method
 
 STUDY = f"[methods.tree]\n{TREE}\nsweep = {{ max_depth = [1, 2] }}"
 
@@ -61,3 +62,14 @@ def test_a_full_disk_stops_the_run_and_it_resumes(tmp_path, monkeypatch, writes_
     assert cut["train_score"].where(done).equals(whole["tree"]["train_score"].where(done))
     assert_same_cube(whole, run(tmp_path, STUDY))
     assert run_status(tmp_path / "run")["computed"] == 20 - done.sum()
+
+
+@pytest.mark.slow
+def test_a_disk_that_fills_while_workers_are_busy_is_named(tmp_path, monkeypatch):
+    def full(writer):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writing.Writer, "flush_if_due", full)
+    study = write_study(tmp_path, moody_method(tmp_path, "params.seconds = 2"))
+    result = command("run", study, "--out", tmp_path / "run", "--workers", 1)
+    assert result.exit_code == 3 and "no room" in result.stderr
