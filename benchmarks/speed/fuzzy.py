@@ -48,13 +48,10 @@ def library_peers() -> dict[str, dict]:
         "prior": {"scikit-learn": DummyClassifier()},
     }
     if find_spec("sklearnex"):
-        from sklearnex import linear_model, svm
+        from sklearnex import svm  # Its logistic regression does not run on scikit-learn 1.10.
 
         peers["linear-svm"]["intelex"] = svm.SVC(kernel="linear", n_jobs=1)
         peers["rbf-svm"]["intelex"] = svm.SVC(n_jobs=1)
-        peers["logistic"]["intelex"] = linear_model.LogisticRegression(
-            tol=LOGISTIC_TOLERANCE, max_iter=10_000, n_jobs=1
-        )
     return peers
 
 
