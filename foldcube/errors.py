@@ -1,10 +1,7 @@
 """The errors that are shown as a message, as opposed to a fault in foldcube."""
 
-import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
-
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InputError(ValueError):

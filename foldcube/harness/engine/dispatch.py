@@ -14,12 +14,13 @@ from weakref import WeakKeyDictionary
 from distributed import Client, Future, KilledWorker, get_worker
 from filelock import FileLock
 
-from foldcube.errors import NO_ROOM, RunStopped
+from foldcube.errors import RunStopped
 from foldcube.harness.engine.jobs import Failure, Job, attempt
 from foldcube.harness.engine.watchdog import watching_compilation
 
 COMPILING_TOPIC = "foldcube-compiling"
 JOBS_A_THREAD = 3
+CONNECTION_ERRORS = (CancelledError, OSError)
 LOST_SCHEDULER = "The connection to the Dask scheduler was lost."
 
 Outcomes = Iterator[tuple[Job, Any]]
@@ -94,11 +95,14 @@ class Dispatcher:
         landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
         def take_off() -> None:
-            room = jobs_a_thread * max(1, self.count_threads(), self.threads_to_come)
-            while len(flying) < room and (job := next(waiting, None)):
-                future = self.submit(job)
-                flying[future.key] = job, future
-                future.add_done_callback(lambda done: landed.put(done.key))
+            try:
+                room = jobs_a_thread * max(1, self.count_threads(), self.threads_to_come)
+                while len(flying) < room and (job := next(waiting, None)):
+                    future = self.submit(job)
+                    flying[future.key] = job, future
+                    future.add_done_callback(lambda done: landed.put(done.key))
+            except CONNECTION_ERRORS as error:
+                raise RunStopped(LOST_SCHEDULER) from error
 
         try:
             take_off()
@@ -121,13 +125,11 @@ class Dispatcher:
                     del flying[key]
                     take_off()
                     continue
+                except CONNECTION_ERRORS as error:
+                    raise RunStopped(LOST_SCHEDULER) from error
                 del flying[key]
                 yield job, outcome
                 take_off()
-        except (CancelledError, OSError) as error:
-            if getattr(error, "errno", None) in NO_ROOM:  # From a flush while waiting.
-                raise
-            raise RunStopped(LOST_SCHEDULER) from error
         finally:
             for _, future in flying.values():
                 future.release()

@@ -1,10 +1,11 @@
 """Computes a study's missing cells and stores them."""
 
+import errno
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from foldcube.errors import NO_ROOM, InputError, RunStopped
+from foldcube.errors import InputError, RunStopped
 from foldcube.harness.engine.blocks import Blocks
 from foldcube.harness.engine.origins import foreign_code
 from foldcube.harness.engine.plan import Plan, Source
@@ -40,7 +41,7 @@ def run_study(
             with writing(folder, plan.layout, reuse, say) as writer:
                 compute_missing(plan, writer, workers)
     except OSError as error:
-        if error.errno not in NO_ROOM:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise RunStopped(
             f"There is no room to write {error.filename or out}. Free some."

@@ -13,6 +13,7 @@ import foldcube
 from foldcube.errors import RunStopped
 from foldcube.harness.engine import workers
 from foldcube.harness.store import run_status
+from foldcube.harness.store.writing import Writer
 from tests.harness.cohorts import KNN, assert_same_cube, run, write_study
 from tests.harness.processes import (
     cells_done,
@@ -103,6 +104,15 @@ def test_a_callers_client_is_left_as_it_was_and_having_no_worker_stops_the_run(
         foldcube.run(study, tmp_path / "run", client)
     foldcube.run(study, tmp_path / "run", workers=0)
     assert run_status(tmp_path / "run")["computed"] == 10
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_stops_the_run(tmp_path, client, monkeypatch):
+    cluster = client.cluster
+    monkeypatch.setattr(Writer, "flush_if_due", lambda _: cluster.sync(cluster.scheduler.close))
+    study = write_study(tmp_path, moody_method(tmp_path, "params.seconds = 2"))
+    with pytest.raises(RunStopped, match="connection to the Dask scheduler was lost"):
+        foldcube.run(study, tmp_path / "run", client)
 
 
 def as_from_a_terminal():

@@ -65,11 +65,17 @@ def test_a_full_disk_stops_the_run_and_it_resumes(tmp_path, monkeypatch, writes_
 
 
 @pytest.mark.slow
-def test_a_disk_that_fills_while_workers_are_busy_is_named(tmp_path, monkeypatch):
-    def full(writer):
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.mark.parametrize(
+    ("number", "exit_code", "said"),
+    [(errno.ENOSPC, 3, "no room"), (errno.EIO, 2, "The disk failed")],
+)
+def test_a_disk_that_fails_while_workers_are_busy_is_named(
+    tmp_path, monkeypatch, number, exit_code, said
+):
+    def fail(writer):
+        raise OSError(number, "The disk failed")
 
-    monkeypatch.setattr(writing.Writer, "flush_if_due", full)
+    monkeypatch.setattr(writing.Writer, "flush_if_due", fail)
     study = write_study(tmp_path, moody_method(tmp_path, "params.seconds = 2"))
     result = command("run", study, "--out", tmp_path / "run", "--workers", 1)
-    assert result.exit_code == 3 and "no room" in result.stderr
+    assert result.exit_code == exit_code and said in result.stderr
