@@ -25,7 +25,7 @@ def run(
     scheduler: str | None = None,
     cluster: PathLike | None = None,
     reuse: Sequence[PathLike] = (),
-) -> DataTree:
+) -> "DataTree":  # noqa: UP037  (for inspect.signature)
     """Compute the cells of a study that its run lacks, and return the results.
 
     Parameters

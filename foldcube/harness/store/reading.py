@@ -64,7 +64,7 @@ def read_status(root: Any, store: Path) -> dict[str, np.ndarray]:
         return {name: root[name]["status"][...] for name in root.attrs["methods"]}
 
 
-def load(run: str | os.PathLike[str]) -> "DataTree":  # noqa: UP037  (for inspect.signature)
+def load(run: str | os.PathLike[str]) -> DataTree:
     """Open a run as a tree whose arrays are read when they are used."""
     import xarray
 
@@ -78,7 +78,7 @@ def load(run: str | os.PathLike[str]) -> "DataTree":  # noqa: UP037  (for inspec
     return tree
 
 
-def load_whole(run: str | os.PathLike[str]) -> DataTree:
+def load_whole(run: str | os.PathLike[str]) -> "DataTree":  # noqa: UP037  (for inspect.signature)
     """Open a run, with each method at ``/<its name>``.
 
     Up to 500 MB it is read into memory, so that a later run in the same folder cannot change it.
