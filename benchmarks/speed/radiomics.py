@@ -1,7 +1,7 @@
 """Feature extraction beside pyradiomics and pictologics.
 
-pictologics pins versions of its dependencies. Install it in an environment of its own, and name
-that environment's Python in PICTOLOGICS_PYTHON.
+pictologics needs Python 3.12 to 3.14. Install it in an environment of its own, and name that
+environment's Python in PICTOLOGICS_PYTHON.
 """
 
 import os
